@@ -1,0 +1,33 @@
+"""Density estimates and classifiers, straight from tables."""
+
+from typing import TYPE_CHECKING
+
+from densify._errors import DensifyError, DensifyWarning
+
+if TYPE_CHECKING:
+    from densify._api import compare, fit_classifier, fit_knn_density, fit_parzen, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "DensifyError",
+    "DensifyWarning",
+    "__version__",
+    "compare",
+    "fit_classifier",
+    "fit_knn_density",
+    "fit_parzen",
+    "load",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `densify --help` does not import NumPy.
+    if name not in __all__:
+        raise AttributeError(f"module 'densify' has no attribute {name!r}")
+    from densify import _api
+
+    return getattr(_api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from densify._cli.main import main
+
+main()

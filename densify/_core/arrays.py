@@ -1,0 +1,64 @@
+"""Array types, and small numerical helpers that every estimator shares."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Bools: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+EPSILON = float(np.finfo(float).eps)
+TIE = 1e-9  # Distances or posteriors this close, relatively, are equal: decimals are not exact.
+
+
+def spans(length: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def log(x: Array) -> Floats:
+    """The logarithm, with log 0 = −∞ in silence."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(x))
+
+
+def log_sum_exp(x: Floats) -> Floats:
+    """log Σ exp(x) along the last axis."""
+    top = x.max(axis=-1)
+    top[~np.isfinite(top)] = 0
+    shifted = x - top[..., None]
+    # exp is ten times slower where it underflows.
+    sums = np.exp(shifted, out=np.zeros_like(shifted), where=shifted > -700).sum(axis=-1)
+    return np.asarray(top + log(sums))
+
+
+def softmax(x: Floats) -> Floats:
+    terms: Floats = np.exp(np.maximum(x - x.max(axis=-1, keepdims=True), -746))
+    terms /= terms.sum(axis=-1, keepdims=True)
+    return terms
+
+
+def varying(x: Floats) -> Bools:
+    """Which columns are not constant. A standard deviation of 4e-17 would not say."""
+    return np.asarray(x.min(axis=0) < x.max(axis=0))
+
+
+def thinned(x: Array, size: int = 4096) -> Array:
+    """Evenly spaced rows, for plans that affect speed but not the answer."""
+    return x[:: max(1, len(x) // size)]
+
+
+def principal_axes(x: Floats) -> tuple[Floats, Floats]:
+    """The singular values of x that are not rounding noise, and their axes as columns."""
+    triangle = np.linalg.qr(x, mode="r") if len(x) > x.shape[1] else x
+    _, singular, axes = np.linalg.svd(triangle, full_matrices=False)
+    kept = singular > 1e-7 * singular.max(initial=0)
+    return singular[kept], axes[kept].T
+
+
+def redundant_columns(axes: Floats) -> Bools:
+    """Columns that take part in a linear dependence: those not wholly in the span of the axes."""
+    return np.asarray(np.sum(axes**2, axis=1) < 1 - 1e-6)

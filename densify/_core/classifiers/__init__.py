@@ -1,0 +1,1 @@
+"""One classifier a file. Each has `fit(sample, **settings)`, which returns a `Fit`."""

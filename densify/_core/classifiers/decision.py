@@ -1,0 +1,49 @@
+"""From any classifier's scores to probabilities and a decision: priors, costs and ties."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from densify._core.arrays import TIE, Bools, Floats, Ints, log, softmax
+from densify._core.classifiers.base import Classifier
+from densify._feedback import warn_rows
+
+
+@dataclass(frozen=True)
+class Decision:
+    shares: Floats  # of the classes in training; a fold may lack a class, whose share is 0
+    priors: Floats
+    costs: Floats  # of missing each class
+    positive: int
+    threshold: float | None
+
+    def apply(self, classifier: Classifier, x: Floats) -> tuple[Ints, Floats]:
+        """The class with the least expected cost, and the posteriors."""
+        known = self.shares > 0
+        scores = np.full((len(x), len(known)), -np.inf)
+        scores[:, known] = classifier.log_scores(x) + log(self.priors[known] / self.shares[known])
+        blank = ~np.isfinite(scores.max(axis=1))
+        warn_rows(
+            int(blank.sum()),
+            "no class gives any evidence there (outside every window), so the priors decide",
+        )
+        scores[blank] = log(self.priors)
+        posteriors = softmax(scores)
+        if self.threshold is not None:
+            called = posteriors[:, self.positive] >= self.threshold * (1 - TIE)
+            return np.where(called, self.positive, 1 - self.positive), posteriors
+        gains = posteriors * self.costs
+        best = gains >= gains.max(axis=1, keepdims=True) * (1 - TIE)
+        if (tied := best.sum(axis=1) > 1).any():
+            best[tied] = self._settle(classifier, x[tied], best[tied])
+        return best.argmax(axis=1), posteriors
+
+    def _settle(self, classifier: Classifier, x: Floats, best: Bools) -> Bools:
+        """The nearer neighbours win, then the larger prior; class order settles the rest."""
+        if remoteness := getattr(classifier, "remoteness", None):
+            distances = np.full(best.shape, np.inf)
+            distances[:, self.shares > 0] = remoteness(x)
+            distances[~best] = np.inf
+            best = best & (distances <= distances.min(axis=1, keepdims=True) * (1 + TIE))
+        priors = best * self.priors
+        return np.asarray(best & (priors >= priors.max(axis=1, keepdims=True) * (1 - TIE)))

@@ -1,0 +1,162 @@
+"""The eight kernels. Each is φ(u) = k(‖u‖) / mass(d), with a profile k that is 1 at the centre."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import Polynomial
+from numpy.random import Generator
+
+from densify._core.arrays import TIE, Floats, log
+from densify._core.distances import log_unit_ball_volume
+
+Profile = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    profile: Profile  # k, from r²
+    log_profile: Profile
+    log_moment: Callable[[int], float]  # log ∫ rᵐ k(r) dr over r ≥ 0
+    draw_radii: Callable[[Generator, int, int], Floats]  # n draws from rᵈ⁻¹ k(r)
+    tail: Profile  # in one dimension, the mass beyond r ≥ 0
+    radius_at: Profile  # a radius beyond which log k is at most the given value
+    reach: float = math.inf
+    power: float = 2.0  # of the norm: 2 gives a spherical window, ∞ a cube
+    polynomial: Polynomial | None = None  # k(r) within the reach
+
+    @property
+    def compact(self) -> bool:
+        return self.reach < math.inf
+
+    def log_mass(self, d: int) -> float:
+        """∫ k(‖u‖) du = d V_d ∫ rᵈ⁻¹ k(r) dr, where V_d is the volume of the unit ball."""
+        return math.log(d) + log_unit_ball_volume(d, self.power) + self.log_moment(d - 1)
+
+    def variance(self, d: int) -> float:
+        """Of one coordinate: E r² times that coordinate's mean square on the unit sphere."""
+        on_sphere = 1 / d if self.power == 2 else (d + 2) / (3 * d)
+        return math.exp(self.log_moment(d + 1) - self.log_moment(d - 1)) * on_sphere
+
+    def draw(self, rng: Generator, n: int, d: int) -> Floats:
+        directions = rng.normal(size=(n, d)) if self.power == 2 else rng.uniform(-1, 1, (n, d))
+        directions /= np.linalg.norm(directions, self.power, axis=1, keepdims=True)
+        return directions * self.draw_radii(rng, n, d)[:, None]
+
+    def cdf(self, u: Floats) -> Floats:
+        tail = self.tail(np.abs(u))
+        return np.where(u < 0, tail, 1 - tail)
+
+
+def _compact(
+    profile: Profile,
+    polynomial: Polynomial,
+    log_moment: Callable[[int], float],
+    draw_radii: Callable[[Generator, int, int], Floats],
+    edge: float = 1.0,
+    power: float = 2.0,
+) -> Kernel:
+    area = polynomial.integ()
+    reach = edge * (1 + TIE)
+    return Kernel(
+        profile=profile,
+        log_profile=lambda r2: log(profile(r2)),
+        log_moment=log_moment,
+        draw_radii=draw_radii,
+        tail=lambda r: np.maximum(1 - area(np.minimum(r, edge)) / area(edge), 0) / 2,
+        radius_at=lambda level: np.full_like(level, reach),
+        reach=reach,
+        power=power,
+        polynomial=polynomial,
+    )
+
+
+def _flat(edge: float, power: float) -> Kernel:
+    """k = 1 up to the edge, faces included, so that a sum is a count."""
+    return _compact(
+        lambda r2: (r2 <= (edge * (1 + TIE)) ** 2).astype(float),
+        Polynomial([1.0]),
+        lambda m: (m + 1) * math.log(edge) - math.log(m + 1),
+        lambda rng, n, d: edge * rng.random(n) ** (1 / d),
+        edge,
+        power,
+    )
+
+
+def _tapered(a: int, b: int) -> Kernel:
+    """k = (1 − rᵃ)ᵇ, whose moments are B((m + 1)/a, b + 1) / a."""
+
+    def log_moment(m: int) -> float:
+        p = (m + 1) / a
+        return math.lgamma(p) + math.lgamma(b + 1) - math.lgamma(p + b + 1) - math.log(a)
+
+    return _compact(
+        lambda r2: np.maximum(1 - (r2 if a == 2 else np.sqrt(r2)), 0) ** b,
+        (1 - Polynomial.basis(a)) ** b,
+        log_moment,
+        lambda rng, n, d: rng.beta(d / a, b + 1, n) ** (1 / a),
+    )
+
+
+def _cosine() -> Kernel:
+    """k = cos(πr/2). The power series of cos and sin reach rounding error in 12 terms."""
+    angle, terms = math.pi / 2, range(12)
+
+    def profile(r2: Floats) -> Floats:
+        return np.sin(angle * np.maximum(1 - np.sqrt(r2), 0))  # exactly 0 at the edge
+
+    def log_moment(m: int) -> float:
+        # ∫ (1 − s)ᵐ sin(πs/2) ds, term by term
+        series = (
+            (-1) ** j * angle ** (2 * j + 1) / math.perm(m + 2 * j + 2, 2 * j + 2) for j in terms
+        )
+        return math.log(sum(series))
+
+    def draw_radii(rng: Generator, n: int, d: int) -> Floats:
+        # Rejection from the Epanechnikov kernel, since cos(πr/2) ≤ 1 − r².
+        radii = np.empty(0)
+        while len(radii) < n:
+            r2 = rng.beta(d / 2, 2, n)
+            radii = np.r_[radii, np.sqrt(r2[rng.random(n) * (1 - r2) <= profile(r2)])]
+        return radii[:n]
+
+    coefficients = np.zeros(2 * len(terms) - 1)
+    coefficients[::2] = [(-(angle**2)) ** j / math.factorial(2 * j) for j in terms]
+    return _compact(profile, Polynomial(coefficients), log_moment, draw_radii)
+
+
+def _normal_tail(r: Floats) -> Floats:
+    from scipy.special import ndtr
+
+    return ndtr(-r)
+
+
+GAUSSIAN = Kernel(
+    profile=lambda r2: np.exp(-r2 / 2),
+    log_profile=lambda r2: -r2 / 2,
+    log_moment=lambda m: (m - 1) / 2 * math.log(2) + math.lgamma((m + 1) / 2),
+    draw_radii=lambda rng, n, d: np.sqrt(rng.chisquare(d, n)),
+    tail=_normal_tail,
+    radius_at=lambda level: np.sqrt(-2 * np.minimum(level, 0)),
+)
+
+EXPONENTIAL = Kernel(
+    profile=lambda r2: np.exp(-np.sqrt(r2)),
+    log_profile=lambda r2: -np.sqrt(r2),
+    log_moment=lambda m: math.lgamma(m + 1),
+    draw_radii=lambda rng, n, d: rng.gamma(d, size=n),
+    tail=lambda r: np.exp(-r) / 2,
+    radius_at=lambda level: -np.minimum(level, 0),
+)
+
+KERNELS = {
+    "gaussian": GAUSSIAN,
+    "hypercube": _flat(edge=0.5, power=math.inf),
+    "tophat": _flat(edge=1.0, power=2.0),
+    "triangular": _tapered(1, 1),
+    "epanechnikov": _tapered(2, 1),
+    "biweight": _tapered(2, 2),
+    "cosine": _cosine(),
+    "exponential": EXPONENTIAL,
+}

@@ -1,0 +1,95 @@
+"""The neighbours of each query, with identical rows held once so that they cost nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from densify._core.arrays import TIE, Floats, Ints, spans
+from densify._core.distances import MINKOWSKI_POWER
+from densify._core.neighbours.screen import ScreenSearch
+from densify._core.neighbours.tree import TreeSearch, locality_order
+from densify._core.ordering import distinct_rows
+from densify._core.workers import map_blocks
+
+TREE_DIMENSIONS = 7
+ROWS_WORTH_A_TREE = 1000  # With fewer, importing SciPy takes longer than the search.
+BLOCK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """A row a query, nearest first. An entry stands for `counts` identical rows."""
+
+    distances: Floats
+    rows: Ints
+    counts: Ints
+
+    def radius(self, k: int) -> Floats:
+        """The distance to the k-th nearest row."""
+        kth = np.argmax(np.cumsum(self.counts[:, : k + 1], axis=1) >= k, axis=1)
+        return self.distances[np.arange(len(kth)), kth]
+
+    def select(self, which: np.typing.NDArray[np.bool_]) -> "Neighbourhoods":
+        return Neighbourhoods(self.distances[which], self.rows[which], self.counts[which])
+
+
+class NeighbourIndex:
+    """Rows with different labels are never merged."""
+
+    def __init__(self, x: Floats, distance: str, k: int, labels: Ints | None = None) -> None:
+        distinct = distinct_rows(x if labels is None else np.column_stack([x, labels]))
+        n, d = len(distinct.first), x.shape[1]
+        self.search: TreeSearch | ScreenSearch
+        if distance == "euclidean" and (d > TREE_DIMENSIONS or n < ROWS_WORTH_A_TREE):
+            order = np.arange(n)
+            self.search = ScreenSearch(x[distinct.first], k)
+        else:
+            order = locality_order(x[distinct.first])
+            self.search = TreeSearch(x[distinct.first[order]], MINKOWSKI_POWER[distance])
+        self.first, self.counts = distinct.first[order], distinct.counts[order]
+        entry = np.empty(n, np.intp)
+        entry[order] = np.arange(n)
+        self.entry = entry[distinct.group]
+
+    def summarise(
+        self,
+        queries: Floats,
+        k: int,
+        summary: Callable[[Neighbourhoods, Ints], Floats],
+        leave_out: Ints | None = None,
+        ties: bool = True,
+    ) -> Floats:
+        """summary(neighbourhoods, query numbers) for every query.
+
+        A neighbourhood holds the k nearest rows and, with `ties`, all that tie with the k-th.
+        """
+
+        def visit(numbers: Ints, count: int) -> list[tuple[Ints, Floats]]:
+            count = min(count, len(self.first))
+            distances, entries = self.search.nearest(queries[numbers], count)
+            counts = self.counts[entries]
+            if leave_out is not None:
+                # By index: among equal distances, a row need not be its own first neighbour.
+                counts -= entries == self.entry[leave_out[numbers], None]
+            found = Neighbourhoods(distances, self.first[entries], counts)
+            if not ties or count == len(self.first):
+                return [(numbers, summary(found, numbers))]
+            whole = distances[:, -1] > found.radius(k) * (1 + TIE)
+            done = numbers[whole]
+            results = [(done, summary(found.select(whole), done))] if len(done) else []
+            tied = numbers[~whole]
+            for part in spans(len(tied), BLOCK_CELLS // count):
+                results += visit(tied[part], 2 * count + 8)
+            return results
+
+        count = k + (leave_out is not None) + ties * (1 + k // 8)
+        on_tree = isinstance(self.search, TreeSearch)
+        order = locality_order(queries) if on_tree else np.arange(len(queries))
+        size = min(BLOCK_CELLS // count, 4096 if on_tree else 512)
+        blocks = [order[span] for span in spans(len(queries), size)]
+        parts = map_blocks(lambda block: visit(block, count), blocks, "Finding neighbours")
+        numbers, values = zip(*(piece for part in parts for piece in part), strict=True)
+        result = np.empty((len(queries), *values[0].shape[1:]))
+        result[np.concatenate(numbers)] = np.concatenate(values)
+        return result

@@ -1,0 +1,61 @@
+"""Chooses a path for each query: a quick one if it can vouch for the answer, else the exact one."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from densify._core.arrays import EPSILON, Floats, Ints, log
+from densify._core.kernels import GAUSSIAN
+from densify._core.sums.exact import ExactSums
+from densify._core.sums.grid import GridSums
+from densify._core.sums.line import LineSums
+from densify._core.sums.rim import RimSums
+from densify._core.sums.sources import NO_ROW, Sources
+
+ALWAYS_EXACT_ROWS = 5_000
+FINEST_TOLERANCE = 1e-9  # Below it, rounding leaves the quick paths no room.
+ROWS_WORTH_A_RIM = 100_000
+
+
+class WindowSums:
+    def __init__(self, sources: Sources, tolerance: float) -> None:
+        self.sources = sources
+        self.approximate = tolerance >= FINEST_TOLERANCE and len(sources.rows) > ALWAYS_EXACT_ROWS
+        # An error of t/(1 + t) of the estimate is at most t of the truth.
+        self.tolerance = tolerance / (1 + tolerance)
+        self.exact = ExactSums(sources)
+
+    @cached_property
+    def _quick(self) -> GridSums | LineSums | None:
+        d = self.sources.rows.shape[1]
+        if not self.approximate or self.sources.stretch is not None:
+            return None
+        if self.sources.window.kernel is GAUSSIAN:
+            return GridSums(self.sources, self.tolerance) if d <= 3 else None
+        return LineSums(self.sources) if d == 1 else None
+
+    @cached_property
+    def _rim(self) -> RimSums:
+        return RimSums(self.sources)
+
+    def log_sums(self, queries: Floats, leave_out: Ints, slack: Floats | float = 0.0) -> Floats:
+        """Each within tolerance × (sum + slack) of the truth."""
+        if self._quick is None:
+            return self.exact.log_sums(queries, leave_out)
+        sums, errors = self._quick.read(queries)
+        if (leaving := leave_out != NO_ROW).any():
+            own = leave_out[leaving]
+            profiles = np.exp(self.sources.log_profiles(queries[leaving], own))
+            errors += 4 * EPSILON * sums
+            sums[leaving] -= self.sources.heights[own] * profiles
+        np.maximum(sums, 0, out=sums)
+        result = log(sums)
+        doubted = np.flatnonzero(errors > self.tolerance * (sums + slack))
+        has_rim = isinstance(self._quick, GridSums) and len(self.sources.rows) >= ROWS_WORTH_A_RIM
+        if len(doubted) and has_rim:
+            result[doubted], log_errors = self._rim.read(queries[doubted], leave_out[doubted])
+            doubted = doubted[log_errors > math.log(self.tolerance) + result[doubted]]
+        if len(doubted):
+            result[doubted] = self.exact.log_sums(queries[doubted], leave_out[doubted])
+        return result

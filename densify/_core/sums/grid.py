@@ -1,0 +1,72 @@
+"""The grid path: lattices over the crowded regions, so that outliers do not stretch them."""
+
+import numpy as np
+
+from densify._core.arrays import Bools, Floats, spans, thinned
+from densify._core.sums.lattice import CHUNK, Lattice, Resolution
+from densify._core.sums.sources import Sources
+from densify._core.workers import map_blocks
+
+NODES_A_SIDE = {1: 1 << 18, 2: 1600, 3: 260}
+MOST_NODES = 48_000_000  # over all lattices, at 12 bytes each
+FARTHEST_REGION = 1e8  # in bandwidths; beyond it, positions lose too many digits
+# Costs, in pairs of the exact path.
+COST_OF_A_NODE, COST_OF_A_QUERY = 10, 500
+
+
+class GridSums:
+    """Space is cut into cubic regions, with the median in the middle of one."""
+
+    def __init__(self, sources: Sources, tolerance: float) -> None:
+        self.sources = sources
+        units, d = sources.row_units, sources.rows.shape[1]
+        self.resolution = Resolution.for_tolerance(tolerance, d, sources.heights.sum())
+        cutoff, step = self.resolution.cutoff, self.resolution.step
+        self.side = NODES_A_SIDE[d] * step - 2 * cutoff
+        self.lattices: list[tuple[Floats, float, Lattice]] = []
+        nodes_left = MOST_NODES
+        for centre, exact_cost in self._crowded_regions():
+            near = _in_cube(units, centre, self.side / 2 + cutoff)
+            whole = bool(near.all())
+            points = units if whole else units.T[:, near].T
+            nodes = np.prod((np.ptp(points, axis=0) + 2 * self.resolution.padding) / step)
+            if nodes <= min(nodes_left, exact_cost / COST_OF_A_NODE):
+                nodes_left -= nodes
+                lattice = Lattice(points, sources.heights[near], self.resolution)
+                self.lattices.append((centre, np.inf if whole else self.side / 2, lattice))
+                if whole:
+                    break
+
+    def read(self, queries: Floats) -> tuple[Floats, Floats]:
+        """The sums, and a bound on each one's error, infinite where there is no lattice."""
+        sums, errors = np.zeros(len(queries)), np.full(len(queries), np.inf)
+
+        def fill(chunk: slice) -> None:
+            units = np.asfortranarray(self.sources.units(queries[chunk]))
+            for centre, half_side, lattice in self.lattices:
+                inside = _in_cube(units, centre, half_side)
+                where = slice(None) if inside.all() else np.flatnonzero(inside)
+                sums[chunk][where], errors[chunk][where] = lattice.read(units[where])
+
+        map_blocks(fill, spans(len(queries), CHUNK), "Reading the grid")
+        return sums, errors
+
+    def _crowded_regions(self) -> list[tuple[Floats, float]]:
+        """Each region's centre, and what scoring its rows exactly would cost, dearest first."""
+        sample = thinned(self.sources.row_units)
+        rows_each = len(self.sources.rows) / len(sample)
+        sample = sample[np.abs(sample).max(axis=1) < FARTHEST_REGION]
+        cells = np.floor(sample / (2 * self.resolution.cutoff))
+        _, cell, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
+        regions, region = np.unique(np.rint(sample / self.side), axis=0, return_inverse=True)
+        cost_a_row = COST_OF_A_QUERY + (counts[cell] - 1) * rows_each
+        costs = np.bincount(region, cost_a_row * rows_each, len(regions))
+        dearest = np.argsort(-costs, kind="stable")[:64]
+        return [(regions[i] * self.side, costs[i]) for i in dearest if costs[i] > 2e6]
+
+
+def _in_cube(points: Floats, centre: Floats, half_side: float) -> Bools:
+    inside = np.ones(len(points), bool)
+    for column, middle in zip(points.T, centre, strict=True):
+        inside &= (column >= middle - half_side) & (column <= middle + half_side)
+    return inside

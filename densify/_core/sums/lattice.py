@@ -1,0 +1,131 @@
+"""Gaussian sums over one box: spread the rows on a lattice, convolve, and read back."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from densify._core.arrays import Array, Floats, Ints, spans
+from densify._core.sums.splines import aliasing_error, deconvolved_gaussian, stencil
+from densify._core.workers import map_blocks
+
+CHUNK = 1 << 15
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """Lengths are in bandwidths."""
+
+    order: int  # of the B-splines
+    step: float
+    cutoff: float  # where the kernel is cut
+    padding: float  # how far a lattice reaches beyond its rows
+
+    @classmethod
+    def for_tolerance(cls, tolerance: float, d: int, total_height: float) -> "Resolution":
+        """Fine enough to vouch for a query that is three bandwidths from its nearest row."""
+        tolerance = min(tolerance, 1e-3)
+        order = 4 if d == 2 and tolerance >= 3e-5 else 6
+        vouched = np.array([5.0 if d == 1 else 3.0])
+        step = (tolerance / aliasing_error(vouched, 1.0, order)[0]) ** (1 / order)
+        cutoff = math.sqrt(2 * math.log(total_height / tolerance) + 16) + order * step / 2
+        return cls(order, step, cutoff, cutoff if d < 3 else 3.0)
+
+
+class Lattice:
+    def __init__(self, points: Floats, heights: Floats, resolution: Resolution) -> None:
+        self.resolution = resolution
+        order, step = resolution.order, resolution.step
+        self.low = points.min(axis=0) - resolution.padding
+        self.high = points.max(axis=0) + resolution.padding
+        self.origin = self.low - order * step
+        self.shape = tuple(((self.high - self.origin) / step).astype(int) + order + 1)
+        self.strides = [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
+        self.total_height = float(heights.sum())
+
+        u = step * np.arange(-(taps := int(resolution.cutoff / step)), taps + 1)
+        kernel = deconvolved_gaussian(u, step, order)
+        # A query reads the error at its nearest node, up to half a step away.
+        inflated = kernel * (1 + aliasing_error(np.abs(u) + step / 2, step, order))
+        spread = self._spread(points, heights)
+        self.values = _convolve(spread, kernel).ravel()
+        # Πⱼ (1 + errorⱼ) − 1 bounds a term's error, so one more convolution bounds a sum's.
+        upper = _convolve(spread, inflated).ravel()
+        upper -= self.values
+        upper /= np.maximum(self.values, 1e-300)
+        self.relative_errors = upper.astype(np.float32)
+
+    def read(self, points: Floats) -> tuple[Floats, Floats]:
+        """The sums at the points, and a bound on each one's error."""
+        clipped = np.clip(points, self.low, self.high)
+        base, weights = self._stencils(clipped)
+        sums = self._gather(base, weights, 0)
+        nearest = np.rint((clipped - self.origin) / self.resolution.step) @ self.strides
+        # Splines blur the cut by a few steps.
+        cut = self.resolution.cutoff - self.resolution.order * self.resolution.step / 2
+        errors = sums * self.relative_errors.take(nearest.astype(np.intp))
+        errors += self.total_height * math.exp(-(cut**2) / 2)
+        (outside,) = np.nonzero(np.any(points != clipped, axis=1))
+        gap = np.abs(points[outside] - clipped[outside]).max(axis=1) + self.resolution.padding
+        sums[outside] = 0
+        errors[outside] = self.total_height * np.exp(-(np.minimum(gap, 30) ** 2) / 2)
+        return sums, errors
+
+    def _stencils(self, points: Floats) -> tuple[Ints, list[Floats]]:
+        base, weights = np.zeros(len(points), np.intp), []
+        for column, origin, stride in zip(points.T, self.origin, self.strides, strict=True):
+            first, weight = stencil((column - origin) / self.resolution.step, self.resolution.order)
+            base += first * stride
+            weights.append(weight)
+        return base, weights
+
+    def _spread(self, points: Floats, heights: Floats) -> Floats:
+        lattice = np.zeros(math.prod(self.shape))
+        nodes = range(self.resolution.order)
+        for chunk in spans(len(points), CHUNK // 4):
+            base, (*leading, last) = self._stencils(points[chunk])
+            last *= heights[chunk]
+            index = (base + np.array(nodes)[:, None]).ravel()
+            for corner in itertools.product(nodes, repeat=len(leading)):
+                terms = last
+                for weight, node in zip(leading, corner, strict=True):
+                    terms = terms * weight[node]
+                np.add.at(lattice[int(np.dot(corner, self.strides[:-1])) :], index, terms.ravel())
+        return lattice.reshape(self.shape)
+
+    def _gather(self, base: Ints, weights: list[Floats], offset: int) -> Floats:
+        if not weights:
+            return self.values[offset:].take(base, mode="clip")
+        stride = self.strides[-len(weights)]
+        total = np.zeros(len(base))
+        for node, weight in enumerate(weights[0]):
+            inner = self._gather(base, weights[1:], offset + node * stride)
+            inner *= weight
+            total += inner
+        return total
+
+
+def _convolve(values: Floats, kernel: Floats) -> Floats:
+    """Along each axis by direct sums: an FFT's noise floor would swamp the tails."""
+    if values.ndim == 1:
+        return np.convolve(values, kernel)[len(kernel) // 2 :][: len(values)]
+    for _ in range(values.ndim):
+        values = _convolve_first_axis(values, kernel)
+    return values
+
+
+def _convolve_first_axis(values: Floats, kernel: Floats) -> Floats:
+    """Products with a band matrix. The axis moves to the end, so that the next one is first."""
+    length, taps = len(values), len(kernel) // 2
+    flat = values.reshape(length, -1)
+    result = np.empty((flat.shape[1], length))
+    padded: Array = np.r_[0, kernel, 0]
+
+    def fill(out: slice) -> None:
+        source = np.arange(max(out.start - taps, 0), min(out.stop + taps, length))
+        band = padded.take(source[:, None] - np.arange(length)[out] + taps + 1, mode="clip")
+        np.matmul(flat[source[0] : source[-1] + 1].T, band, out=result[:, out])
+
+    map_blocks(fill, spans(length, 48), "Smoothing")
+    return result.reshape(*values.shape[1:], length)
