@@ -17,9 +17,10 @@ class Listener:
     def warn(self, message: str) -> None:
         warnings.warn(message, DensifyWarning, stacklevel=2)
 
-    def warn_rows(self, count: int, message: str) -> None:
+    def warn_rows(self, count: int, message: str, example: str | None) -> None:
         """A warning about some rows. A stream's counts may be added up and said once."""
-        self.warn(f"{counted(count, 'row')}: {message}")
+        first = "" if example is None else f" (the first is {example!r})"
+        self.warn(f"in {counted(count, 'row')}, {message}{first}")
 
     @contextmanager
     def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
@@ -74,9 +75,9 @@ def warn(message: str) -> None:
     listener().warn(message)
 
 
-def warn_rows(count: int, message: str) -> None:
+def warn_rows(count: int, message: str, example: str | None = None) -> None:
     if count:
-        listener().warn_rows(count, message)
+        listener().warn_rows(count, message, example)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,1 @@
+"""The commands. They hold no maths, and import the heavy layers only once they run."""

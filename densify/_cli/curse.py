@@ -1,0 +1,32 @@
+from densify._cli import options as o
+from densify._modelling import values
+from densify._modelling.settings import Setting
+
+SETTINGS = (
+    Setting("dims", values.several(values.whole(1)), "D,D", "The dimensions to try.", "1,2,10,100"),
+    Setting("n", values.whole(4), "N", "Training rows.", 1000),
+    Setting("fraction", values.fraction, "F", "The share of the unit cube for edge.", 0.1),
+)
+
+
+@o.command(
+    "curse",
+    {"Experiment": [*o.options_for(SETTINGS), *o.PICTURES], "Output": [*o.OUTPUT, *o.RUNNING]},
+    ["densify curse --dims 1,2,10,100 --plot"],
+)
+def curse(options: o.Options) -> None:
+    """Watch neighbours lose their meaning as columns are added.
+
+    edge is the side of a cube that holds the given fraction of the unit cube. contrast is the mean
+    ratio of the nearest distance to the farthest. The errors are on two-gaussians, where only the
+    first column tells the classes apart.
+    """
+    from densify._cli.run import started
+    from densify._display.pictures import curse_chart
+    from densify._modelling.curse import curse as measure
+
+    with started(options) as run:
+        dims, n, fraction = map(run.value, SETTINGS)
+        table = measure(dims, n, fraction, run.seed)
+        run.emit([table])
+        run.draw(lambda: [curse_chart(table)])

@@ -1,0 +1,91 @@
+"""What `parzen` and `knn-density` do."""
+
+from collections.abc import Iterable
+
+from densify._cli.options import Options, model_flags
+from densify._cli.run import Run, started
+from densify._display.pictures import density_charts, require_drawable
+from densify._errors import DensifyError
+from densify._feedback import notice
+from densify._modelling import points
+from densify._modelling.catalogue import DENSITIES
+from densify._modelling.density_fitting import density_data
+from densify._modelling.density_model import DensityModel, describe
+from densify._modelling.schema import ColumnChoice, Schema
+from densify._modelling.settings import make_spec
+from densify._modelling.table import Table
+
+_PLACES = ("query", "at", "grid", "sample", "loo")
+
+
+def estimate(name: str, options: Options) -> None:
+    flags = model_flags({name: DENSITIES[name]}, options)
+    spec = make_spec(DENSITIES, name, flags)
+    with started(options) as run:
+        _check_combinations(run, flags)
+        cdf, own_rows = run.given("cdf"), None
+        if run.given("load"):
+            model = _load(run, name)
+            _check_columns(run, model.schema)
+        else:
+            table = run.read()
+            data = density_data(
+                table, run.group(ColumnChoice), options.get("weights"), options["by"]
+            )
+            _check_columns(run, data.schema)
+            data.require_within_bounds(table, spec)
+            model = data.fit(spec)
+            own_rows = table, data.positions() if run.given("loo") else None
+        describe(model)
+        run.save(model)
+
+        tables: Iterable[Table]
+        if options["report"] == "summary":
+            tables = [model.summary()]
+        elif run.given("sample"):
+            tables = points.draws(model, options["sample"], run.seed)
+        elif run.given("at"):
+            tables = points.score_points(model, options["at"], cdf)
+        elif run.given("grid"):
+            tables = points.score_grid(model, options["grid"], cdf)
+        elif run.given("query") or own_rows is None:
+            tables = (model.score(batch, cdf) for batch in run.query_batches(model.schema.na))
+        else:
+            tables = [model.score(own_rows[0], cdf, own_rows[1])]
+        if run.given("lowest") and options["report"] != "summary":
+            tables = [points.least_likely(tables, options["lowest"])]
+            if not any(map(run.given, (*_PLACES, "load"))):
+                notice(
+                    "each row counts towards its own density; --loo is the better test of an outlier"
+                )
+        run.emit(tables)
+        run.draw(lambda: density_charts(model, options["grid"]))
+
+
+def _check_combinations(run: Run, flags: Options) -> None:
+    run.refuse("loo", _PLACES[:-1], "only a fitted row can be left out")
+    for number, place in enumerate(_PLACES):
+        run.refuse(place, _PLACES[number + 1 :], "each says which rows to give")
+    run.refuse("sample", ["cdf", "lowest"], "drawn rows are not scored")
+    run.refuse(
+        "load",
+        [*flags, "columns", "exclude", "weights", "by", "loo"],
+        "the model is already fitted",
+    )
+    for place in _PLACES[:-1] if run.given("load") else ():
+        run.refuse(place, ["file"], "with --load, each says which rows to give")
+
+
+def _check_columns(run: Run, schema: Schema) -> None:
+    if run.given("grid"):
+        points.check_grid(run.options["grid"], schema.names)
+    if run.wants_picture:
+        require_drawable(schema.features)
+
+
+def _load(run: Run, name: str) -> DensityModel:
+    model = run.load()
+    if isinstance(model, DensityModel) and model.kind == name:
+        return model
+    command = model.kind if isinstance(model, DensityModel) else "classify"
+    raise DensifyError(f"{run.options['load']} is a model for densify {command}, not for {name}")

@@ -1,0 +1,79 @@
+"""The `densify` command, and the one boundary at which errors become messages."""
+
+import os
+import signal
+import sys
+
+import click
+
+from densify import __version__
+from densify._cli.classify import classify
+from densify._cli.compare import compare
+from densify._cli.curse import curse
+from densify._cli.knn_density import knn_density
+from densify._cli.parzen import parzen
+from densify._cli.simulate import simulate
+from densify._errors import DensifyError, OptionError
+
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Group,
+    commands=[parzen, knn_density, classify, compare, simulate, curse],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Examples:
+  densify parzen penguins.csv -c flipper_length_mm --grid 200 --plot
+  densify compare penguins.csv -t species --save best.npz
+  densify classify --load best.npz new.csv -o predictions.csv
+\b
+Shell completion (or zsh_source, fish_source):
+  eval "$(_DENSIFY_COMPLETE=bash_source densify)"
+""",
+)
+@click.version_option(__version__, message="densify %(version)s")
+def densify() -> None:
+    """Density estimates and classifiers, straight from CSV files."""
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Runs a command line, and returns its exit status."""
+    try:
+        return int(densify.main(arguments, "densify", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return WRONG_USAGE
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "densify"
+        return _fail(f"{error.format_message()} See {command} --help.", WRONG_USAGE)
+    except (click.Abort, KeyboardInterrupt):
+        return _fail("interrupted", INTERRUPTED)
+    except DensifyError as error:
+        return _fail(str(error), WRONG_USAGE if isinstance(error, OptionError) else FAILED)
+    except MemoryError:
+        return _fail("out of memory; use fewer rows or columns, or fewer --jobs", FAILED)
+    except OSError as error:
+        return _fail(str(error), FAILED)
+
+
+def main() -> None:
+    # Workers hold BLAS to one thread anyway, and its idle threads slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            # Exiting by an exception removes unfinished files on the way out.
+            signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
+    sys.exit(run())
+
+
+def _fail(message: str, status: int) -> int:
+    from densify._display.messages import say
+
+    say(message, "error")
+    return status

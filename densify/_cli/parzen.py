@@ -1,0 +1,30 @@
+from densify._cli import options as o
+from densify._modelling import values
+from densify._modelling.settings import Setting
+
+
+@o.command(
+    "parzen",
+    o.density_sections(
+        "parzen",
+        extras=[
+            o.switch("cdf", "Add the distribution function, for one column."),
+            o.option(Setting("sample", values.whole(1), "N", "Draw N rows from the estimate.")),
+        ],
+        more_columns=[o.text("weights", "COL", "Weigh the rows by this column.")],
+    ),
+    [
+        "densify parzen penguins.csv -c flipper_length_mm --grid 200 --plot",
+        "densify parzen penguins.csv --loo --lowest 5",
+        "densify parzen incomes.csv --bounds 0: --cdf --at 30000",
+    ],
+    o.FILE,
+)
+def parzen(options: o.Options) -> None:
+    """Estimate a density with Parzen windows.
+
+    p(x) = Σ φ((x − xᵢ)/h) / (n V), over the numeric columns of FILE or of standard input.
+    """
+    from densify._cli.estimating import estimate
+
+    estimate("parzen", options)

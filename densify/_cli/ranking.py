@@ -1,0 +1,82 @@
+"""What `compare` does."""
+
+from collections.abc import Callable
+
+from densify._cli.options import Options
+from densify._cli.run import Run, started
+from densify._display import layouts
+from densify._display.pictures import comparison_chart
+from densify._errors import DensifyError
+from densify._feedback import listed, notice
+from densify._io.model_file import Model
+from densify._modelling import catalogue
+from densify._modelling.classifier_comparison import compare_classifiers
+from densify._modelling.classifier_model import DecisionChoice, fit_classifier
+from densify._modelling.contest import Comparison, Plan
+from densify._modelling.density_comparison import compare_densities
+from densify._modelling.density_fitting import density_data
+from densify._modelling.labelled import labelled_rows
+from densify._modelling.schema import ColumnChoice
+from densify._modelling.settings import Spec, expand_specs
+from densify._modelling.table import Table
+
+_FOR_CLASSIFIERS = [
+    "target",
+    "categorical",
+    "metric",
+    *(s.name for s in catalogue.DECISION_SETTINGS),
+]
+
+
+def rank(options: Options) -> None:
+    specs = expand_specs(
+        catalogue.DENSITIES if options["density"] else catalogue.CLASSIFIERS, options["model"]
+    )
+    with started(options) as run:
+        run.refuse("query", ["folds", "repeats"], "the query is the test")
+        run.refuse("density", _FOR_CLASSIFIERS, "that is for classifiers")
+        table = run.read()
+        plan = Plan(
+            run.value(catalogue.FOLDS),
+            run.value(catalogue.REPEATS),
+            run.seed,
+            run.read("query") if run.given("query") else None,
+            options["truth"],
+            run.given("per_fold"),
+            run.given("timings"),
+        )
+        comparison, refit = (_densities if options["density"] else _classifiers)(
+            run, table, specs, plan
+        )
+        if run.given("save"):
+            if comparison.winner is None:
+                raise DensifyError("no model could be ranked, so there is none to save")
+            run.save(refit(comparison.winner))
+            notice(f"saving {comparison.winner.text}, refitted on all rows, to {options['save']}")
+        run.emit([comparison.table], None if plan.per_fold else layouts.ranking(comparison))
+        run.draw(lambda: [comparison_chart(comparison)])
+
+
+def _classifiers(
+    run: Run, table: Table, specs: list[Spec], plan: Plan
+) -> tuple[Comparison, Callable[[Spec], Model]]:
+    data = labelled_rows(
+        table, run.options["target"], run.group(ColumnChoice), _own_truth(table, plan)
+    )
+    choice = run.group(DecisionChoice)
+    comparison = compare_classifiers(table, data, specs, choice, plan, run.value(catalogue.METRIC))
+    return comparison, lambda spec: fit_classifier(data, spec, choice)
+
+
+def _densities(
+    run: Run, table: Table, specs: list[Spec], plan: Plan
+) -> tuple[Comparison, Callable[[Spec], Model]]:
+    data = density_data(table, run.group(ColumnChoice), truth=_own_truth(table, plan))
+    notice(f"estimating the density of {listed(data.schema.names)}")
+    return compare_densities(table, data, specs, plan), data.fit
+
+
+def _own_truth(table: Table, plan: Plan) -> str | None:
+    """With a test file, the training file need not have the --truth column."""
+    absent = plan.truth is not None and plan.query is not None and table.lookup(plan.truth) is None
+    return None if absent else plan.truth

@@ -1,0 +1,212 @@
+"""One run of a command: its input, its table, its pictures and the files that it leaves."""
+
+import dataclasses
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+import numpy as np
+
+from densify._cli.options import Options
+from densify._core.workers import using_workers
+from densify._display.charts import Chart
+from densify._display.messages import Messenger
+from densify._display.text import printable, terminal_width
+from densify._errors import DensifyError, OptionError
+from densify._feedback import listening, notice
+from densify._io.destination import Destination
+from densify._io.reader import ReadOptions, read_batches, read_table
+from densify._io.source import STANDARD_INPUT
+from densify._io.writer import RecordWriter
+from densify._modelling.catalogue import SEED
+from densify._modelling.settings import Setting, flag_of
+from densify._modelling.table import Table
+
+if TYPE_CHECKING:
+    from densify._display.layouts import Layout
+    from densify._display.tables import TableView
+    from densify._io.model_file import Model
+
+Group = TypeVar("Group")
+
+
+@contextmanager
+def started(options: Options) -> Iterator["Run"]:
+    """Files are opened first, so that a bad path fails at once, and get their names last."""
+    messenger = Messenger(bool(options["quiet"]))
+    with ExitStack() as stack, listening(messenger), using_workers(options["jobs"]):
+        stack.callback(messenger.hide_progress)
+        stack.enter_context(np.errstate(all="ignore"))
+        _check_paths(options)
+        names = ["output", *(name for name in ("save", "figure") if options.get(name) is not None)]
+        files = {name: stack.enter_context(closing(Destination(options[name]))) for name in names}
+        yield Run(options, messenger, files)
+        messenger.flush()
+        for file in files.values():
+            file.commit()
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    options: Options
+    messenger: Messenger
+    files: dict[str, Destination]
+
+    def given(self, name: str) -> bool:
+        return self.options.get(name) not in (None, ())
+
+    def value(self, setting: Setting) -> Any:
+        given = self.options[setting.name]
+        return setting.value(setting.default) if given is None else given
+
+    def group(self, record: type[Group]) -> Group:
+        """The options that a dataclass names, as one value."""
+        names = (field.name for field in dataclasses.fields(record))  # type: ignore[arg-type]
+        return record(**{name: self.options[name] for name in names if self.given(name)})
+
+    def refuse(self, first: str, others: Iterable[str], reason: str) -> None:
+        for other in filter(self.given, others) if self.given(first) else ():
+            name = "FILE" if other == "file" else flag_of(other)
+            raise OptionError(f"{flag_of(first)} cannot go with {name}: {reason}")
+
+    @property
+    def seed(self) -> int:
+        return int(self.value(SEED))
+
+    @property
+    def wants_picture(self) -> bool:
+        return self.given("plot") or self.given("figure")
+
+    def read(self, option: str = "file") -> Table:
+        return read_table(self._input_path(option), self.group(ReadOptions))
+
+    def query_batches(self, na: tuple[str, ...]) -> Iterator[Table]:
+        """The rows of --query, or of FILE for a loaded model, read as the training rows were."""
+        reading = self.group(ReadOptions)
+        reading = dataclasses.replace(reading, na=reading.na + na)
+        return read_batches(self._input_path("query" if self.given("query") else "file"), reading)
+
+    def load(self) -> "Model":
+        from densify._io.model_file import load_model
+
+        model = load_model(self.options["load"])
+        if not self.given("missing"):
+            return model
+        if self.options["missing"] == "impute" and getattr(model, "fills", ()) is None:
+            raise OptionError("this model holds no medians; fit it with --missing impute")
+        return dataclasses.replace(
+            model, schema=dataclasses.replace(model.schema, missing=self.options["missing"])
+        )
+
+    def save(self, model: "Model") -> None:
+        if "save" in self.files:
+            from densify._io.model_file import model_bytes
+
+            with suppress(BrokenPipeError):
+                self.files["save"].write(model_bytes(model))
+
+    def emit(self, tables: Iterable[Table], layout: "Layout | None" = None) -> None:
+        """Writes the run's one table. `layout` is another shape of it, for people."""
+        output = self.files["output"]
+        style = self.options["format"] or ("table" if output.is_terminal else "csv")
+        if style == "table" and layout:
+            tables = [layout.table]
+        writer = self._writer(style, layout)
+        # A reader that has seen enough closes the pipe. That is no failure, and --save goes on.
+        with suppress(BrokenPipeError):
+            for table in tables:
+                writer.write(_named_apart(self._tagged(table)))
+            self.messenger.flush()
+            writer.finish()
+
+    def draw(self, make_charts: Callable[[], Sequence[Chart]]) -> None:
+        charts = make_charts() if self.wants_picture else []
+        if self.given("plot"):
+            from densify._display.terminal_plot import plot
+
+            with suppress(BrokenPipeError):
+                sys.stderr.write("".join("\n" + plot(chart, terminal_width(2)) for chart in charts))
+        if self.given("figure"):
+            from densify._display.figure import render
+
+            self.files["figure"].write(
+                render(charts, Path(self.options["figure"]).suffix[1:].lower())
+            )
+
+    def _input_path(self, option: str) -> str:
+        if self.options[option] is None and os.isatty(0):
+            raise click.exceptions.NoArgsIsHelpError(click.get_current_context())
+        return STANDARD_INPUT if self.options[option] is None else str(self.options[option])
+
+    def _writer(self, style: str, layout: "Layout | None") -> "RecordWriter | TableView":
+        output, precision = self.files["output"], self.options["precision"]
+
+        def send(text: str) -> None:
+            if output.is_terminal:
+                self.messenger.hide_progress()
+                text = text if style == "table" else "\n".join(map(printable, text.split("\n")))
+            output.write_text(text)
+
+        if style != "table":
+            return RecordWriter(send, style == "jsonl", precision, self.given("spreadsheet"))
+        from densify._display.tables import TableView
+
+        width = terminal_width(1) if output.is_terminal else None
+        emphasis = (layout.bold_rows, layout.footnotes) if layout else ()
+        return TableView(send, width, precision, *emphasis)
+
+    def _tagged(self, table: Table) -> Table:
+        tags = {key: np.full(len(table), value, object) for key, value in self.options["tag"]}
+        if not tags:
+            return table
+        return dataclasses.replace(
+            Table.of(tags).beside(table), carried=table.carried and table.carried + len(tags)
+        )
+
+
+def _named_apart(table: Table) -> Table:
+    """A result whose name is taken gets _2."""
+    if len(set(table.names)) == len(table.names):
+        return table
+    names: list[str] = []
+    for name in table.names:
+        free, number = name, 1
+        while name and (free in names or (number > 1 and free in table.names)):
+            number += 1
+            free = f"{name}_{number}"
+        if free != name:
+            notice(f"the name {name!r} is taken, so the later column is {free!r}")
+        names.append(free)
+    return dataclasses.replace(table, names=tuple(names))
+
+
+def _check_paths(options: Options) -> None:
+    if options.get("figure") and not importlib.util.find_spec("matplotlib"):
+        raise DensifyError(
+            "--figure needs the plot extra: in densify's folder, pip install '.[plot]'"
+        )
+    piped = (None, STANDARD_INPUT)
+    if (
+        options.get("query") == STANDARD_INPUT
+        and options["file"] in piped
+        and not options.get("load")
+    ):
+        raise OptionError("FILE and --query cannot both be standard input; name a file for one")
+    if options.get("query") not in piped and not Path(options["query"]).exists():
+        raise DensifyError(f"cannot read {options['query']}: No such file or directory")
+    written = [
+        Path(options[name]).resolve() for name in ("output", "save", "figure") if options.get(name)
+    ]
+    if len(set(written)) < len(written) and Path(os.devnull) not in written:
+        raise OptionError("-o, --save and --figure each need a file of their own")
+    if (
+        options.get("save")
+        and options.get("file")
+        and Path(options["file"]).resolve() == Path(options["save"]).resolve()
+    ):
+        raise OptionError("--save would replace the data with the model; choose another name")

@@ -1,0 +1,1 @@
+"""What people look at: messages, progress, tables, plots and figures."""

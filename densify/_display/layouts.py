@@ -1,0 +1,45 @@
+"""Reports that people read better in another shape than programs do."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from densify._modelling.contest import Comparison
+from densify._modelling.table import Table
+
+
+@dataclass(frozen=True)
+class Layout:
+    table: Table
+    bold_rows: tuple[int, ...] = ()
+    footnotes: tuple[str, ...] = ()
+
+
+def confusion_matrix(report: Table) -> Layout:
+    size = math.isqrt(len(report))
+    classes = report["predicted"][:size]
+    return Layout(
+        Table(("actual ↓ predicted →", *classes), (classes, *report["count"].reshape(size, size).T))
+    )
+
+
+def ranking(comparison: Comparison) -> Layout:
+    """Notes become footnotes, and so do counts that every row shares."""
+    table = comparison.ranking
+    close = np.zeros(len(table), bool) if comparison.close is None else comparison.close
+    notes = list(dict.fromkeys(note for note in table["note"] if note))
+    names = [
+        f"{'≈ ' if near else '  ' * bool(close.any())}{name}{f' [{notes.index(note) + 1}]' if note else ''}"
+        for name, note, near in zip(table["model"], table["note"], close, strict=True)
+    ]
+    footnotes = [f"{np.fmax.reduce(table['n']):,.0f} rows, ranked by {comparison.metric}."]
+    if close.any():
+        footnotes[0] += " ≈ cannot be told from the best (95%, paired)."
+    columns = {"model": names} | {
+        name: table[name]
+        for name in table.names
+        if name not in ("model", "n", "note") and not np.isnan(table[name]).all()
+    }
+    footnotes += [f"[{number}] {note}" for number, note in enumerate(notes, start=1)]
+    return Layout(Table.of(columns), tuple(np.flatnonzero(close)), tuple(footnotes))

@@ -1,0 +1,1 @@
+"""Files: one reader, one writer, and the model format."""

@@ -1,0 +1,1 @@
+"""From tables to fitted models and back: columns, folds, metrics, comparison, simulation."""
