@@ -21,11 +21,10 @@ class Distinct:
 
 def distinct_rows(x: Floats) -> Distinct:
     keys = np.zeros(len(x), np.uint64)
-    for column in x.T:
+    for number, column in enumerate(x.T, start=1):
         keys = _mix(keys + (column + 0.0).view(np.uint64))  # Adding 0 turns −0 into 0.
-
-    if not _has_repeats(keys):
-        return Distinct(np.arange(len(x)), np.arange(len(x)), np.ones(len(x), np.intp))
+        if number in (1, x.shape[1]) and not _has_repeats(keys):
+            return Distinct(np.arange(len(x)), np.arange(len(x)), np.ones(len(x), np.intp))
     order = np.argsort(keys)
     ordered = x[order]
     # The rows themselves are compared, so a hash collision cannot merge different ones.

@@ -32,6 +32,8 @@ class ExactSums:
 
     @cached_property
     def _merged(self) -> Sources:
+        if len(self._groups.first) == len(self.sources.rows):
+            return self.sources
         heights = np.bincount(self._groups.group, self.sources.heights)
         return replace(self.sources.subset(self._groups.first), heights=heights)
 
@@ -105,7 +107,7 @@ class _NearbySums:
             x = self.sources.row_units[near]
             gaps = np.maximum(np.maximum(low - x, x - high), 0)
             near = near[np.linalg.norm(gaps, self.kernel.power, axis=1) <= radius]
-            wasteful = len(tile) * len(near) > 4 * BLOCK_PAIRS and extent > min(radius / 2, 4)
+            wasteful = len(tile) * len(near) > 2 * BLOCK_PAIRS and extent > min(radius / 2, 4)
             if wasteful or extent > WIDEST_TILE:
                 for half in _halves(units[tile]):
                     finish(tile[half], near)

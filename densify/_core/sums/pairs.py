@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from densify._core.sums.exponentials import (
 )
 from densify._core.sums.sources import Sources
 
-BLOCK_PAIRS = 1 << 16
-BLOCK_QUERIES = 64
+BLOCK_PAIRS = 200_000  # With smaller blocks, workers spend their time passing the GIL around.
+CHUNK_ROWS = 4096  # centred at once
 # A product's rounding error is about ε r², r being a query's distance from the tile's centre.
 PRODUCT_RADIUS = 100.0
 TINY_SUM = 1e-250  # Below this, clamped exponents could matter.
@@ -60,36 +61,36 @@ class _Tile:
 
     def compact_sums(self) -> Floats:
         sums = np.zeros(len(self.queries))
-        for part, heights, squares in self._squares():
-            sums[part] += self.sources.window.kernel.profile(squares) @ heights
+        for heights, squares in self._squares():
+            sums += self.sources.window.kernel.profile(squares) @ heights
         return sums
 
     def gaussian_sums(self) -> Floats:
         pairs = len(self.queries) * len(self.sources.rows)
-        exp = quickest_exponentials(BLOCK_PAIRS) if pairs > 4 * BLOCK_PAIRS else PlainExponentials()
+        exp = quickest_exponentials(BLOCK_PAIRS) if pairs > 2 * BLOCK_PAIRS else PlainExponentials()
         sums = np.zeros(len(self.queries))
-        for part, exponents, may_underflow in self._exponents(exp.scale):
-            sums[part] += exp.row_sums(exponents, may_underflow)
+        for exponents, may_underflow in self._exponents(exp.scale):
+            sums += exp.row_sums(exponents, may_underflow)
         return sums
 
     def shifted_log_sums(self) -> Floats:
         """In log space, which holds where every term underflows."""
         if self.suits_products:
-            blocks = ((part, exponents) for part, exponents, _ in self._exponents(1.0))
+            blocks = (exponents for exponents, _ in self._exponents(1.0))
         else:
             log_profile = self.sources.window.kernel.log_profile
-            blocks = ((p, log_profile(r2) + log(heights)) for p, heights, r2 in self._squares())
+            blocks = (log_profile(squares) + log(heights) for heights, squares in self._squares())
         result = np.full(len(self.queries), -np.inf)
-        for part, terms in blocks:
-            result[part] = np.logaddexp(result[part], log_sum_exp(terms))
+        for terms in blocks:
+            np.logaddexp(result, log_sum_exp(terms), out=result)
         return result
 
-    def _exponents(self, scale: float) -> Iterator[tuple[slice, Floats, bool]]:
+    def _exponents(self, scale: float) -> Iterator[tuple[Floats, bool]]:
         """log height − ‖q − x‖²/2s² = (q, ‖q‖², 1) · (x/s², −1/2s², log height − ‖x‖²/2s²)."""
         q, radius = self.queries, self.radius
         left = scale * np.column_stack([q, np.vecdot(q, q), np.ones(len(q))])
         buffer = np.empty(BLOCK_PAIRS)
-        for span, chunk, x in self._chunks():
+        for start, chunk, x, parts in self._chunks(BLOCK_PAIRS):
             sharpness = 1.0 if chunk.stretch is None else chunk.stretch**-2
             squares, log_heights = np.einsum("ij,ij->i", x, x), np.log(chunk.heights)
             right = np.empty((x.shape[1] + 2, len(x)))
@@ -97,32 +98,38 @@ class _Tile:
             right[-2] = -sharpness / 2
             right[-1] = log_heights - sharpness * squares / 2
             lowest = np.min(log_heights - sharpness * (np.sqrt(squares) + radius) ** 2 / 2)
-            for part in spans(len(q), BLOCK_QUERIES):
-                block = buffer[: len(q[part]) * len(x)].reshape(-1, len(x))
-                np.matmul(left[part], right, out=block)
-                masked = self._leave_out(block, part, span, -np.inf)
-                yield part, block, masked or lowest < LOWEST_EXPONENT
+            for part in parts:
+                block = buffer[: len(q) * (part.stop - part.start)].reshape(len(q), -1)
+                np.matmul(left, right[:, part], out=block)
+                masked = self._leave_out(block, start + part.start, -np.inf)
+                yield block, masked or lowest < LOWEST_EXPONENT
 
-    def _squares(self) -> Iterator[tuple[slice, Floats, Floats]]:
-        for span, chunk, x in self._chunks():
-            x = np.asfortranarray(x)
-            for part in spans(len(self.queries), BLOCK_QUERIES):
-                squares = pairwise_squares(self.queries[part], x, chunk.window.kernel.power)
+    def _squares(self) -> Iterator[tuple[Floats, Floats]]:
+        for start, chunk, x, parts in self._chunks(BLOCK_PAIRS // 2):
+            for part in parts:
+                squares = pairwise_squares(self.queries, x[part], chunk.window.kernel.power)
                 if chunk.stretch is not None:
-                    squares /= chunk.stretch**2
-                self._leave_out(squares, part, span, np.inf)
-                yield part, chunk.heights, squares
+                    squares /= chunk.stretch[part] ** 2
+                self._leave_out(squares, start + part.start, np.inf)
+                yield chunk.heights[part], squares
 
-    def _chunks(self) -> Iterator[tuple[slice, Sources, Floats]]:
-        width = BLOCK_PAIRS // min(len(self.queries), BLOCK_QUERIES)
-        for span in spans(len(self.sources.rows), width):
+    def _chunks(self, pairs: int) -> Iterator[tuple[int, Sources, Floats, list[slice]]]:
+        """Runs of rows: where each starts, its rows in the window's units, and its blocks."""
+        # An odd number of cache lines: rows a power of two apart would evict each other.
+        width = 8 * (pairs // len(self.queries) // 8 - 1 | 1)
+        for span in spans(len(self.sources.rows), width * max(CHUNK_ROWS // width, 1)):
             chunk = self.sources.subset(span)
-            yield span, chunk, chunk.window.units(chunk.rows - self.centre)
+            x = chunk.window.units(np.subtract(chunk.rows, self.centre, order="F"))
+            yield span.start, chunk, x, spans(len(x), width)
 
-    def _leave_out(self, block: Floats, part: slice, span: slice, fill: float) -> bool:
-        own = self.leave_out[part]
-        if own.max() < span.start:
+    def _leave_out(self, block: Floats, start: int, fill: float) -> bool:
+        if start > self._last_left_out:
             return False
-        (hit,) = np.nonzero((own >= span.start) & (own < span.stop))
-        block[hit, own[hit] - span.start] = fill
+        columns = self.leave_out - start
+        (hit,) = np.nonzero((columns >= 0) & (columns < block.shape[1]))
+        block[hit, columns[hit]] = fill
         return len(hit) > 0
+
+    @cached_property
+    def _last_left_out(self) -> int:
+        return int(self.leave_out.max())
