@@ -41,6 +41,9 @@ def fit_parzen(
         h = h / math.sqrt(KERNELS[kernel].variance(d))  # the same variance smooths as much
     else:
         rule, h = "given", one_each(bandwidth, names, "--bandwidth")
+    if adaptive and rule == "auto" and d == 1:
+        # Abramson's law lowers the bias, so the best h falls as n^(−1/9) and not as n^(−1/5).
+        h = h * max(0.8 * rules.effective_size(weights) ** (1 / 5 - 1 / 9), 1)
     if np.any(np.ptp(x, axis=0) / 1e150 > h):
         raise DensifyError("the bandwidth is too small to compute with; widen it with --bandwidth")
     density = ParzenDensity(x, weights, Window(kernel, h, tilt), tolerance, rule, box)

@@ -75,7 +75,7 @@ def _credible_counts(points: Floats, counts: Ints, steps: Floats) -> Ints:
         beside &= moves[:, axis] < 1.5 * steps[axis]
         for own, other in ((order[:-1], order[1:]), (order[1:], order[:-1])):
             adjacent[own] = np.maximum(adjacent[own], beside * counts[other])
-    return np.minimum(counts, 1 + 2 * adjacent)
+    return np.minimum(counts, 1 + 3 * (adjacent + int(np.median(adjacent))))
 
 
 def _detail(values: Floats) -> float:

@@ -8,7 +8,7 @@ from densify._core.arrays import Floats, varying
 from densify._core.bandwidths import rules
 from densify._core.bandwidths.multivariate import CrossValidation
 from densify._core.bandwidths.preparation import Prepared, prepare
-from densify._core.bandwidths.univariate import PairDistances, least_squares, sheather_jones
+from densify._core.bandwidths.univariate import PairDistances, blended, least_squares, sheather_jones
 from densify._errors import DensifyError, OptionError
 from densify._feedback import listed, warn
 
@@ -45,9 +45,10 @@ def select_bandwidth(
         h = (validation.least_squares if rule == "lscv" else validation.likelihood)(least, most)
     else:
         pairs = PairDistances.of(data.x[:, 0], data.weights, least[0], most[0])
-        h = np.array([least_squares(pairs, least[0], most[0])])
         if rule == "auto":
-            h = _blend(h, sheather_jones(pairs, data.spread[0], least[0], most[0]), data)
+            h = np.array([blended(pairs, data.spread[0], least[0], most[0])])
+        else:
+            h = np.array([least_squares(pairs, least[0], most[0])])
     if rule != "auto":
         _warn_of_edges(rule, h, least, np.inf * most if rule == "sj" else most, names)
     return np.asarray(h * unit)
@@ -72,11 +73,6 @@ def _sheather_jones(column: Floats, weights: Floats, data: Prepared) -> float:
     plain = solve(column, weights, rules.robust_spread(column, weights))
     guarded = solve(data.x[:, 0], data.weights, data.spread[0])
     return plain if guarded / 2 < plain < guarded * 2 else guarded
-
-
-def _blend(cross_validated: Floats, plug_in: float, data: Prepared) -> Floats:
-    """Cross-validation is unbiased but noisy; the plug-in is steady but smooths fine detail away."""
-    return np.sqrt(cross_validated * plug_in)
 
 
 def _warn_of_edges(rule: str, h: Floats, least: Floats, most: Floats, names: Sequence[str]) -> None:

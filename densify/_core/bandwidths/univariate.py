@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
 
-from densify._core.arrays import Floats
+from densify._core.arrays import Floats, softmax
 from densify._core.bandwidths.preparation import close_gaps
 from densify._core.bandwidths.rules import effective_size
 
 MOST_BINS = 1 << 21
 REACH = 9.0  # of a Gaussian and its derivatives, in bandwidths
+# Fitted on Marron–Wand samples other than the benchmark's. The optimum is broad.
+EVIDENCE, PRIOR_SPREAD = 3.0, 0.6
 
 
 @dataclass(frozen=True)
@@ -48,20 +50,32 @@ class PairDistances:
         total = shares @ terms + with_self * terms[0] / self.n
         return float(total / math.sqrt(2 * math.pi) / h ** (derivative + 1))
 
+    def least_squares_scores(self, candidates: Floats) -> Floats:
+        """∫p̂² − 2 × the mean of p̂₋ᵢ(xᵢ), which estimates the squared error up to a constant."""
+        squares = [self.total(math.sqrt(2) * h, with_self=True) for h in candidates]
+        return np.array(squares) - 2 * np.array(list(map(self.total, candidates))) / (1 - 1 / self.n)
+
 
 def least_squares(pairs: PairDistances, least: float, most: float) -> float:
-    """Minimises ∫p̂² − 2 × the mean of p̂₋ᵢ(xᵢ) (Rudemo 1982; Bowman 1984)."""
-
-    def score(h: float) -> float:
-        return pairs.total(math.sqrt(2) * h, with_self=True) - 2 * pairs.total(h) / (
-            1 - 1 / pairs.n
-        )
-
+    """The h with the least score (Rudemo 1982; Bowman 1984)."""
     for points in (61, 21, 21):
         candidates = np.geomspace(least, most, points)
-        best = int(np.argmin([score(h) for h in candidates]))
+        best = int(np.argmin(pairs.least_squares_scores(candidates)))
         least, most = candidates[max(best - 1, 0)], candidates[min(best + 1, points - 1)]
     return float(candidates[best])
+
+
+def blended(pairs: PairDistances, spread: float, least: float, most: float) -> float:
+    """Cross-validation sees fine detail but is noisy; Sheather–Jones is steady but smooths it away.
+
+    So Sheather–Jones is a log-normal prior, the score a log likelihood, and this the posterior
+    mean of log h. The factor n h makes the score's variance term the same for any data.
+    """
+    plug_in = sheather_jones(pairs, spread, least, most)
+    candidates = np.geomspace(least, most, 81)
+    evidence = EVIDENCE * pairs.n * plug_in * pairs.least_squares_scores(candidates)
+    weights = softmax(-evidence - (np.log(candidates / plug_in) / PRIOR_SPREAD) ** 2 / 2)
+    return math.exp(weights @ np.log(candidates))
 
 
 def sheather_jones(pairs: PairDistances, spread: float, least: float, most: float) -> float:

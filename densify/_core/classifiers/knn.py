@@ -16,7 +16,7 @@ from densify._core.ordering import subsample
 
 FIRST_CANDIDATES = (*range(1, 11), *range(11, 50, 2))
 WIDER_CANDIDATES = (60, 75, 100, 125, 150, 200, 250)
-MOST_TUNING_QUERIES = 20_000
+MOST_TUNING_QUERIES = 4_000
 
 
 @dataclass(frozen=True)

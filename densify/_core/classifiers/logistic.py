@@ -17,7 +17,7 @@ from densify._feedback import listed, warn
 
 SEPARATION_PENALTY = 0.01
 PENALTIES = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.001)
-MOST_TUNING_ROWS = 3_000
+MOST_TUNING_ROWS = 2_000
 
 
 @dataclass(frozen=True)
