@@ -26,7 +26,13 @@ from benchmarks.measuring import print_heading, print_row
 
 HALVINGS = 8
 LARGE = 5_000  # One halving of this many rows is not mostly noise.
-PEERS = (KNeighborsClassifier, LogisticRegression, LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis, GaussianNB)
+PEERS = (
+    KNeighborsClassifier,
+    LogisticRegression,
+    LinearDiscriminantAnalysis,
+    QuadraticDiscriminantAnalysis,
+    GaussianNB,
+)
 
 
 def data_sets(more: list[str]) -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
@@ -40,7 +46,9 @@ def data_sets(more: list[str]) -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]
 
 def peer_error(x: pd.DataFrame, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> float:
     numeric = pd.get_dummies(x).to_numpy(float)
-    models = [make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), peer()) for peer in PEERS]
+    models = [
+        make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), peer()) for peer in PEERS
+    ]
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
 
     def score(model: object) -> float:
@@ -69,7 +77,9 @@ def main(more: list[str]) -> None:
     print_heading("Data", "Rows", "Our test error", "scikit-learn's", "Ratio")
     ratios = []
     for name, x, y in data_sets(more):
-        errors = [[error(x, y, *split) for error in (our_error, peer_error)] for split in halvings(y)]
+        errors = [
+            [error(x, y, *split) for error in (our_error, peer_error)] for split in halvings(y)
+        ]
         ours, theirs = np.mean(errors, axis=0)
         ratios.append(ours / theirs)
         print_row(name, f"{len(y):,}", f"{ours:.4f}", f"{theirs:.4f}", f"{ratios[-1]:.2f}")

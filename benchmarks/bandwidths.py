@@ -25,7 +25,9 @@ def least_error(x: np.ndarray, truth: np.ndarray) -> float:
     """The integrated squared error of the best fixed Gaussian bandwidth, by Parseval's theorem."""
     size, step = 1 << 14, GRID[1] - GRID[0]
     cell, upper = np.divmod((x - GRID[0]) / step, 1)
-    bins = np.bincount(cell.astype(int), 1 - upper, size) + np.bincount(cell.astype(int) + 1, upper, size)
+    bins = np.bincount(cell.astype(int), 1 - upper, size) + np.bincount(
+        cell.astype(int) + 1, upper, size
+    )
     sample, target = np.fft.rfft(bins / len(x) / step), np.fft.rfft(truth, size)
     frequency = 2 * np.pi * np.fft.rfftfreq(size, step)
     widths = np.geomspace(0.005, 1.5, 300)

@@ -35,7 +35,9 @@ def main(words: list[str]) -> int:
         ratio, right = theirs / ours, error <= allowed
         aim = "" if target is None else f"{target}×" + " (missed)" * (ratio < target)
         verdict = f"{error:.0e}" + " WRONG" * (not right)
-        print_row(name, peer, f"{ours:.2f}", f"{theirs:.2f}", f"{ratio:.3g}×", aim, verdict, f"{peak:.0f}")
+        print_row(
+            name, peer, f"{ours:.2f}", f"{theirs:.2f}", f"{ratio:.3g}×", aim, verdict, f"{peak:.0f}"
+        )
         wrong += not right
     return wrong
 

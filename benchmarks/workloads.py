@@ -52,7 +52,9 @@ def density_error(x: np.ndarray, queries: np.ndarray, h: float, log_density: np.
     order = np.argsort(log_density)
     ranks = np.r_[:60, np.geomspace(60, len(order) - 1, 70), np.linspace(60, len(order) - 1, 70)]
     picked = order[ranks.astype(int)]
-    return float(np.abs(np.expm1(log_density[picked] - plain_log_density(x, queries[picked], h))).max())
+    return float(
+        np.abs(np.expm1(log_density[picked] - plain_log_density(x, queries[picked], h))).max()
+    )
 
 
 def exact_gaussian(d: int) -> Workload:
@@ -134,7 +136,9 @@ def choosing_k() -> Workload:
         from sklearn.model_selection import GridSearchCV
         from sklearn.neighbors import KNeighborsClassifier
 
-        return GridSearchCV(KNeighborsClassifier(), {"n_neighbors": range(1, 50, 2)}, cv=5).fit(z, y)
+        return GridSearchCV(KNeighborsClassifier(), {"n_neighbors": range(1, 50, 2)}, cv=5).fit(
+            z, y
+        )
 
     def error(ours: Any, _: Any) -> float:
         k = int(ours.summary().set_index("setting").value["k"])
@@ -162,7 +166,9 @@ def logistic(wide: bool = False) -> Workload:
         residuals = ours.predict_proba(x) - np.eye(y.max() + 1)[y]
         return float(np.abs(z.T @ residuals / len(x)).max())
 
-    return Workload(lambda: densify.fit_classifier(x, y, model="logistic"), peer, error, 1e-8, rounds=3)
+    return Workload(
+        lambda: densify.fit_classifier(x, y, model="logistic"), peer, error, 1e-8, rounds=3
+    )
 
 
 def likelihood_bandwidth() -> Workload:
@@ -251,7 +257,10 @@ def million_row_command() -> Workload:
 
 
 def help_command() -> Workload:
-    ours, peer = partial(_run, DENSIFY, "--help"), partial(_run, sys.executable, "-c", "import click")
+    ours, peer = (
+        partial(_run, DENSIFY, "--help"),
+        partial(_run, sys.executable, "-c", "import click"),
+    )
     return Workload(ours, peer, lambda *_: 0.0, 0.0, rounds=20)
 
 
@@ -261,8 +270,18 @@ TABLE: list[tuple[str, str, float | None, Callable[[], Workload]]] = [
     ("Exact Gaussian, 20,000 × 5,000, d = 32", "SciPy", 12, partial(exact_gaussian, 32)),
     ("1,000,000 rows at themselves, d = 2", "KDEpy", 1, at_own_rows),
     ("1,000,000 rows onto a 256² grid", "KDEpy", 0.33, onto_grid),
-    ("10 neighbours, 200,000 × 100,000, d = 3", "scikit-learn", 2, partial(neighbours, 200_000, 100_000, 3)),
-    ("10 neighbours, 100,000 × 10,000, d = 16", "scikit-learn", 2.5, partial(neighbours, 100_000, 10_000, 16)),
+    (
+        "10 neighbours, 200,000 × 100,000, d = 3",
+        "scikit-learn",
+        2,
+        partial(neighbours, 200_000, 100_000, 3),
+    ),
+    (
+        "10 neighbours, 100,000 × 10,000, d = 16",
+        "scikit-learn",
+        2.5,
+        partial(neighbours, 100_000, 10_000, 16),
+    ),
     ("Choosing k, 16,000 × 16, 26 classes", "GridSearchCV", 15, choosing_k),
     ("Logistic fit, 16,000 × 16, 26 classes", "scikit-learn", 3, logistic),
     ("Logistic fit, 16,000 × 300, 10 classes", "scikit-learn", None, partial(logistic, wide=True)),

@@ -7,6 +7,7 @@ from operator import methodcaller
 import numpy as np
 
 from densify._core.arrays import Floats
+from densify._core.classifiers.base import Sample
 from densify._errors import DensifyError
 from densify._modelling import cells
 from densify._modelling.catalogue import CLASSIFIERS
@@ -32,11 +33,12 @@ from densify._modelling.table import Table
 
 TUNED_VARIANTS = (
     "parzen:scale=auto",
-    "knn:scale=auto:vote=distance",
     "lda:shrinkage=auto",
     "qda:shrinkage=auto",
     "logistic:l2=auto",
 )
+# Its time grows as rows × classes², so it joins in only while that is small.
+COSTLY_VARIANT, MOST_COSTLY_SIZE = "logistic:rbf=100:l2=auto", 50_000
 JACKKNIFE_GROUPS = 20
 
 
@@ -67,8 +69,7 @@ def compare_classifiers(
         found = fit_classifier(data, spec, choice, ~split.held).predict(x[test_rows(split)])
         return Outcome(actual[test_rows(split)], found.predicted, found.posteriors)
 
-    chosen = specs or expand_specs(CLASSIFIERS, [*CLASSIFIERS, *TUNED_VARIANTS])
-    entries = run_contest(chosen, splits, attempt, loud=bool(specs))
+    entries = run_contest(specs or _default_specs(sample), splits, attempt, loud=bool(specs))
     if plan.truth is not None:
         column = table.find(plan.truth, "--truth")
         given = cells.codes_of(cells.texts(table, column), classes, len(classes))[tested]
@@ -76,6 +77,13 @@ def compare_classifiers(
         results = [reference.take(test_rows(split)) for split in splits]
         entries.append(Entry(table.names[column], None, results, "reference predictions"))
     return _rank(entries, splits, plan, metric)
+
+
+def _default_specs(sample: Sample) -> list[Spec]:
+    affordable = len(sample.labels) * len(sample.classes) ** 2 <= MOST_COSTLY_SIZE
+    return expand_specs(
+        CLASSIFIERS, [*CLASSIFIERS, *TUNED_VARIANTS, *[COSTLY_VARIANT] * affordable]
+    )
 
 
 def _rank(

@@ -67,7 +67,7 @@ _CONFLICTS = (("alpha", "k"), ("alpha", "bandwidth"))
 def make_spec(catalogue: Catalogue, text: str, flags: Mapping[str, Any] | None = None) -> Spec:
     name, given = _split(catalogue, text)
     for key, value in (flags or {}).items():
-        if value is not None and given.setdefault(key, value) != value:
+        if value is not None and str(given.setdefault(key, value)) != str(value):
             raise OptionError(f"{flag_of(key)} is given twice: in {text!r}, and as {value!r}")
     taken = [setting.name for setting in catalogue[name]]
     for key in given:

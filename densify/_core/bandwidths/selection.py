@@ -8,7 +8,12 @@ from densify._core.arrays import Floats, varying
 from densify._core.bandwidths import rules
 from densify._core.bandwidths.multivariate import CrossValidation
 from densify._core.bandwidths.preparation import Prepared, prepare
-from densify._core.bandwidths.univariate import PairDistances, blended, least_squares, sheather_jones
+from densify._core.bandwidths.univariate import (
+    PairDistances,
+    blended,
+    least_squares,
+    sheather_jones,
+)
 from densify._errors import DensifyError, OptionError
 from densify._feedback import listed, warn
 

@@ -22,7 +22,7 @@ from densify._core.workers import map_blocks
 from densify._feedback import collected_warnings
 
 MOST_TUNING_ROWS = 20_000
-MOST_TUNING_PAIRS = 16_000_000
+MOST_TUNING_PAIRS = 12_000_000
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class LineSums:
         for stretch, (shift, side) in enumerate([(-1, -1), (0, -1), (0, 1), (1, 1)]):
             slope = side * self.reach
             for power, moment in enumerate(self.moments):
-                taylor = self.polynomial.deriv(power) * slope**power / math.factorial(power)
+                taylor = self.polynomial.deriv(power) * (slope**power / math.factorial(power))
                 totals = moment[ends[stretch + 1]] - moment[ends[stretch]]
                 sums += taylor(slope * (cell + shift - q)) * totals
         size = np.abs(self.polynomial.coef) @ 3.0 ** np.arange(len(self.moments))

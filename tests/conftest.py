@@ -1,0 +1,64 @@
+import csv
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from densify._cli.main import run
+
+SAMPLE_DATA = Path(__file__).parent.parent / "sample_data"
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        assert self.status == 0, self.err
+        return list(csv.DictReader(io.StringIO(self.out)))
+
+    @property
+    def names(self):
+        return next(csv.reader(io.StringIO(self.out)))
+
+    def column(self, name):
+        return [row[name] for row in self.rows]
+
+    def numbers(self, name):
+        return np.array([float(cell or "nan") for cell in self.column(name)])
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """An empty working folder that holds the sample data."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COLUMNS", raising=False)
+    for path in SAMPLE_DATA.glob("*.csv"):
+        Path(path.name).symlink_to(path)
+    return tmp_path
+
+
+@pytest.fixture
+def cli(scratch, capfd):
+    """Runs a command in this process. Each keyword first writes NAME.csv."""
+
+    def invoke(command, *more, **files):
+        for name, content in files.items():
+            data = content if isinstance(content, bytes) else content.encode()
+            Path(f"{name}.csv").write_bytes(data)
+        capfd.readouterr()
+        status = run([*command.split(), *map(os.fspath, more)])
+        return Result(status, *capfd.readouterr())
+
+    return invoke
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

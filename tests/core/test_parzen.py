@@ -1,0 +1,112 @@
+import itertools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import densify
+from densify._modelling.catalogue import KERNEL_NAMES
+from tests.reference import log_parzen
+
+every_kernel = pytest.mark.parametrize("kernel", KERNEL_NAMES)
+
+
+def core(x, **options):
+    return densify.fit_parzen(x, **options)._model.densities[0]
+
+
+@every_kernel
+@pytest.mark.parametrize(
+    "options", [{}, {"covariance": "full", "adaptive": True, "bandwidth": "scott"}]
+)
+def test_row_order_column_order_and_shifts_change_nothing(kernel, options, rng):
+    x = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 3))
+
+    def scored(rows, queries):
+        return densify.fit_parzen(rows, kernel=kernel, **options).log_density(queries)
+
+    expected = scored(x, x)
+    assert_allclose(scored(rng.permutation(x), x), expected, atol=1e-6)
+    assert_allclose(scored(x[:, ::-1], x[:, ::-1]), expected, atol=1e-6)
+    assert_allclose(scored(x + 1e6, x + 1e6), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_full_covariance_with_scott_is_scipys(weighted, rng):
+    x, weights = (
+        rng.normal(size=(80, 3)) @ rng.normal(size=(3, 3)),
+        rng.random(80) if weighted else None,
+    )
+    ours = densify.fit_parzen(x, bandwidth="scott", covariance="full", weights=weights)
+    assert_allclose(
+        ours.density(x + 0.1), stats.gaussian_kde(x.T, weights=weights)(x.T + 0.1), rtol=1e-10
+    )
+
+
+def test_only_the_collinear_columns_are_named(rng):
+    a, b = rng.normal(size=(2, 30))
+    with pytest.raises(densify.DensifyError, match="collinear: 'x1', 'x3',"):
+        densify.fit_parzen(np.column_stack([a, b, 32 + 1.8 * a]), covariance="full")
+
+
+def test_adaptive_is_abramsons_law(rng):
+    x = rng.normal(size=(50, 2))
+    pilot = np.exp(log_parzen(x, x, 0.5))
+    expected = log_parzen(x, x + 0.2, 0.5, stretch=(pilot / stats.gmean(pilot)) ** -0.5)
+    assert_allclose(
+        densify.fit_parzen(x, bandwidth=0.5, adaptive=True).log_density(x + 0.2), expected
+    )
+
+
+@every_kernel
+@pytest.mark.parametrize(
+    ("bounds", "h", "adaptive"),
+    list(itertools.product([None, "0:", ":1", "0:1"], [0.2, 1.7], [False, True])),
+)
+def test_density_cdf_and_draws_agree(kernel, bounds, h, adaptive, rng):
+    model = core(
+        rng.random(7),
+        kernel=kernel,
+        bandwidth=h,
+        bounds=bounds,
+        adaptive=adaptive,
+        weights=rng.random(7),
+    )
+    low = 0 if bounds in ("0:", "0:1") else -15 * h
+    high = 1 if bounds in (":1", "0:1") else 1 + 15 * h
+    edges = np.linspace(low, high, 8001)
+    masses = np.exp(model.log_density((edges[1:, None] + edges[:-1, None]) / 2)) * np.diff(edges)
+    assert masses.sum() == pytest.approx(1, abs=5e-3)
+    assert_allclose(model.cdf(edges[80::80, None]), np.cumsum(masses)[79::80], atol=5e-3)
+    assert (
+        stats.kstest(model.sample(1000, rng)[:, 0], lambda t: model.cdf(t[:, None])).pvalue > 1e-4
+    )
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "hypercube", "biweight"])
+def test_a_tilted_window_keeps_its_mass_in_the_box(kernel, rng):
+    x = np.sort(rng.random((20, 2)), axis=0)
+    model = densify.fit_parzen(x, kernel=kernel, bandwidth=0.5, covariance="full", bounds=(0, 1))
+    assert model.density(stats.qmc.Sobol(2, seed=0).random(4096)).mean() == pytest.approx(
+        1, abs=0.01
+    )
+    assert model.density([[0.5, 1.01]]) == [0]
+
+
+def test_the_cdf_of_many_rows(rng):
+    x, queries = rng.standard_t(3, 9000), np.linspace(-20, 20, 81)[:, None]
+    assert_allclose(
+        core(x, bandwidth=0.1).cdf(queries), stats.norm.cdf(queries, x, 0.1).mean(axis=1), atol=1e-6
+    )
+
+
+def test_whole_weights_are_copies_and_zero_is_no_row(rng):
+    x, weights = rng.normal(size=30), rng.integers(0, 4, 30)
+    weighted = densify.fit_parzen(x, bandwidth=0.4, weights=weights).density(x)
+    assert_allclose(weighted, densify.fit_parzen(x.repeat(weights), bandwidth=0.4).density(x))
+    kept = weights > 0
+    assert_allclose(
+        densify.fit_parzen(x, weights=weights).density(x),
+        densify.fit_parzen(x[kept], weights=weights[kept]).density(x),
+    )
