@@ -46,6 +46,11 @@ def varying(x: Floats) -> Bools:
     return np.asarray(x.min(axis=0) < x.max(axis=0))
 
 
+def take_rows(x: Floats, index: Ints) -> Floats:
+    """x[index], a column at a time: for few columns that is quicker to do and to use."""
+    return x.T.take(index, axis=1).T if x.flags.f_contiguous else x.take(index, axis=0)
+
+
 def thinned(x: Array, size: int = 4096) -> Array:
     """Evenly spaced rows, for plans that affect speed but not the answer."""
     return x[:: max(1, len(x) // size)]

@@ -12,7 +12,7 @@ from densify._core.kernels import GAUSSIAN
 from densify._core.reflection import Box
 from densify._core.sums.cumulative import binned_cumulative_sums, cumulative_sums
 from densify._core.sums.dispatch import WindowSums
-from densify._core.sums.exact import LOG_NEGLIGIBLE
+from densify._core.sums.nearby import LOG_NEGLIGIBLE
 from densify._core.sums.sources import NO_ROW, Sources
 from densify._core.window import Window
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from densify._core.arrays import Bools, Floats, spans, thinned
+from densify._core.arrays import Bools, Floats, Ints, spans, take_rows, thinned
+from densify._core.neighbours.tree import locality_order
 from densify._core.sums.lattice import CHUNK, Lattice, Resolution
 from densify._core.sums.sources import Sources
 from densify._core.workers import map_blocks
@@ -26,13 +27,14 @@ class GridSums:
         self.lattices: list[tuple[Floats, float, Lattice]] = []
         nodes_left = MOST_NODES
         for centre, exact_cost in self._crowded_regions():
-            near = _in_cube(units, centre, self.side / 2 + cutoff)
-            whole = bool(near.all())
-            points = units if whole else units.T[:, near].T
+            near = np.flatnonzero(_in_cube(units, centre, self.side / 2 + cutoff))
+            whole = len(near) == len(units)
+            points = units if whole else take_rows(units, near)
             nodes = np.prod((np.ptp(points, axis=0) + 2 * self.resolution.padding) / step)
             if nodes <= min(nodes_left, exact_cost / COST_OF_A_NODE):
                 nodes_left -= nodes
-                lattice = Lattice(points, sources.heights[near], self.resolution)
+                order = _cache_order(points)
+                lattice = Lattice(points[order], sources.heights[near][order], self.resolution)
                 self.lattices.append((centre, np.inf if whole else self.side / 2, lattice))
                 if whole:
                     break
@@ -40,6 +42,8 @@ class GridSums:
     def read(self, queries: Floats) -> tuple[Floats, Floats]:
         """The sums, and a bound on each one's error, infinite where there is no lattice."""
         sums, errors = np.zeros(len(queries)), np.full(len(queries), np.inf)
+        order = _cache_order(queries)
+        queries = queries[order]
 
         def fill(chunk: slice) -> None:
             units = np.asfortranarray(self.sources.units(queries[chunk]))
@@ -49,6 +53,7 @@ class GridSums:
                 sums[chunk][where], errors[chunk][where] = lattice.read(units[where])
 
         map_blocks(fill, spans(len(queries), CHUNK), "Reading the grid")
+        sums[order], errors[order] = sums.copy(), errors.copy()
         return sums, errors
 
     def _crowded_regions(self) -> list[tuple[Floats, float]]:
@@ -63,6 +68,11 @@ class GridSums:
         costs = np.bincount(region, cost_a_row * rows_each, len(regions))
         dearest = np.argsort(-costs, kind="stable")[:64]
         return [(regions[i] * self.side, costs[i]) for i in dearest if costs[i] > 2e6]
+
+
+def _cache_order(points: Floats) -> Ints | slice:
+    """A lattice in three dimensions is far larger than the cache, so sorting pays."""
+    return locality_order(points) if points.shape[1] == 3 else slice(None)
 
 
 def _in_cube(points: Floats, centre: Floats, half_side: float) -> Bools:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import Array, Floats, Ints, thinned
+from densify._core.arrays import Array, Floats, Ints, take_rows, thinned
 from densify._core.window import Window
 
 NO_ROW = -1  # in a `leave_out` array: this query leaves nothing out
@@ -33,7 +33,8 @@ class Sources:
 
     def subset(self, index: Array | slice) -> "Sources":
         stretch = None if self.stretch is None else self.stretch[index]
-        return replace(self, rows=self.rows[index], heights=self.heights[index], stretch=stretch)
+        rows = self.rows[index] if isinstance(index, slice) else take_rows(self.rows, index)
+        return replace(self, rows=rows, heights=self.heights[index], stretch=stretch)
 
     def log_profiles(self, x: Floats, index: Ints) -> Floats:
         """log k for the rows named by `index`, each at the matching row of x."""
