@@ -48,7 +48,7 @@ def plain_log_density(x: np.ndarray, queries: np.ndarray, h: float) -> np.ndarra
 
 
 def density_error(x: np.ndarray, queries: np.ndarray, h: float, log_density: np.ndarray) -> float:
-    """The worst relative error at the 60 least likely queries and 140 more, spread over all ranks."""
+    """The worst relative error at the 60 least likely queries and 140 more of all ranks."""
     order = np.argsort(log_density)
     ranks = np.r_[:60, np.geomspace(60, len(order) - 1, 70), np.linspace(60, len(order) - 1, 70)]
     picked = order[ranks.astype(int)]

@@ -1,4 +1,4 @@
-from densify._cli import options as o
+from densify._cli import flags, shared
 from densify._modelling.catalogue import CLASSIFIERS, FOLDS
 from densify._modelling.settings import Setting, word_setting
 
@@ -6,34 +6,36 @@ REPORTS = ("rows", "metrics", "confusion", "thresholds", "coefficients", "tuning
 _MODEL_HELP = f"One of {', '.join(CLASSIFIERS)}; or a spec, such as knn:k=5:scale=none."
 
 
-@o.command(
+@flags.command(
     "classify",
     {
         "Model": [
-            o.option(Setting("model", str, "SPEC", _MODEL_HELP, "knn", "-m", tuple(CLASSIFIERS))),
-            *o.model_options(CLASSIFIERS),
+            flags.option(
+                Setting("model", str, "SPEC", _MODEL_HELP, "knn", "-m", tuple(CLASSIFIERS))
+            ),
+            *flags.model_options(CLASSIFIERS),
         ],
-        "Columns": o.LABELS_AND_COLUMNS,
-        "Decision": o.DECISION,
+        "Columns": shared.LABELS_AND_COLUMNS,
+        "Decision": shared.DECISION,
         "Results": [
-            o.path("--query", help="Predict the rows of this file, matched by name."),
-            o.option(FOLDS),
-            o.option(word_setting("report", REPORTS, "The table to give.")),
-            o.SAVE,
-            o.LOAD,
-            *o.PICTURES,
+            flags.path("--query", help="Predict the rows of this file, matched by name."),
+            flags.option(FOLDS),
+            flags.option(word_setting("report", REPORTS, "The table to give.")),
+            shared.SAVE,
+            shared.LOAD,
+            *shared.PICTURES,
         ],
-        "Reading": o.READING,
-        "Output": [*o.OUTPUT, *o.RUNNING],
+        "Reading": shared.READING,
+        "Output": [*shared.OUTPUT, *shared.RUNNING],
     },
     [
         "densify classify train.csv -t species -m lda --query new.csv -o out.csv",
         "densify classify heart.csv -m logistic --report coefficients",
         "densify classify iris.csv -c petal_length,petal_width -m qda --plot",
     ],
-    o.FILE,
+    shared.FILE,
 )
-def classify(options: o.Options) -> None:
+def classify(options: flags.Options) -> None:
     """Predict a label, with a probability for each class.
 
     Without --query, each row of FILE is predicted by a model that did not see it.

@@ -1,4 +1,4 @@
-from densify._cli import options as o
+from densify._cli import flags, shared
 from densify._modelling import values
 from densify._modelling.settings import Setting
 
@@ -9,12 +9,15 @@ SETTINGS = (
 )
 
 
-@o.command(
+@flags.command(
     "curse",
-    {"Experiment": [*o.options_for(SETTINGS), *o.PICTURES], "Output": [*o.OUTPUT, *o.RUNNING]},
+    {
+        "Experiment": [*flags.options_for(SETTINGS), *shared.PICTURES],
+        "Output": [*shared.OUTPUT, *shared.RUNNING],
+    },
     ["densify curse --dims 1,2,10,100 --plot"],
 )
-def curse(options: o.Options) -> None:
+def curse(options: flags.Options) -> None:
     """Watch neighbours lose their meaning as columns are added.
 
     edge is the side of a cube that holds the given fraction of the unit cube. contrast is the mean
@@ -29,4 +32,4 @@ def curse(options: o.Options) -> None:
         dims, n, fraction = map(run.value, SETTINGS)
         table = measure(dims, n, fraction, run.seed)
         run.emit([table])
-        run.draw(lambda: [curse_chart(table)])
+        run.draw([curse_chart(table)])

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from densify._cli.options import Options, model_flags
+from densify._cli.flags import Options, model_flags
 from densify._cli.run import Run, started
 from densify._display.pictures import density_charts, require_drawable
-from densify._errors import DensifyError
 from densify._feedback import notice
 from densify._modelling import points
 from densify._modelling.catalogue import DENSITIES
@@ -25,7 +24,8 @@ def estimate(name: str, options: Options) -> None:
         _check_combinations(run, flags)
         cdf, own_rows = run.given("cdf"), None
         if run.given("load"):
-            model = _load(run, name)
+            model = run.load(name)
+            assert isinstance(model, DensityModel)
             _check_columns(run, model.schema)
         else:
             table = run.read()
@@ -55,11 +55,10 @@ def estimate(name: str, options: Options) -> None:
         if run.given("lowest") and options["report"] != "summary":
             tables = [points.least_likely(tables, options["lowest"])]
             if not any(map(run.given, (*_PLACES, "load"))):
-                notice(
-                    "each row counts towards its own density; --loo is the better test of an outlier"
-                )
+                notice("each row adds to its own density; --loo tests outliers better")
         run.emit(tables)
-        run.draw(lambda: density_charts(model, options["grid"]))
+        if run.wants_picture:
+            run.draw(density_charts(model, options["grid"]))
 
 
 def _check_combinations(run: Run, flags: Options) -> None:
@@ -81,11 +80,3 @@ def _check_columns(run: Run, schema: Schema) -> None:
         points.check_grid(run.options["grid"], schema.names)
     if run.wants_picture:
         require_drawable(schema.features)
-
-
-def _load(run: Run, name: str) -> DensityModel:
-    model = run.load()
-    if isinstance(model, DensityModel) and model.kind == name:
-        return model
-    command = model.kind if isinstance(model, DensityModel) else "classify"
-    raise DensifyError(f"{run.options['load']} is a model for densify {command}, not for {name}")

@@ -1,16 +1,16 @@
-from densify._cli import options as o
+from densify._cli import flags, shared
 
 
-@o.command(
+@flags.command(
     "knn-density",
-    o.density_sections("knn-density", extras=[]),
+    shared.density_sections("knn-density", extras=[]),
     [
         "densify knn-density points.csv --alpha 1 --loo --lowest 10",
         "densify knn-density iris.csv -c petal_length -k 15 --grid 100 --plot",
     ],
-    o.FILE,
+    shared.FILE,
 )
-def knn_density(options: o.Options) -> None:
+def knn_density(options: flags.Options) -> None:
     """Estimate a density from the k nearest neighbours.
 
     p(x) = k / (n V), where V is the volume of the smallest ball around x that holds k rows.

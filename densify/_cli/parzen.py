@@ -1,26 +1,26 @@
-from densify._cli import options as o
+from densify._cli import flags, shared
 from densify._modelling import values
 from densify._modelling.settings import Setting
 
 
-@o.command(
+@flags.command(
     "parzen",
-    o.density_sections(
+    shared.density_sections(
         "parzen",
         extras=[
-            o.switch("cdf", "Add the distribution function, for one column."),
-            o.option(Setting("sample", values.whole(1), "N", "Draw N rows from the estimate.")),
+            flags.switch("cdf", "Add the distribution function, for one column."),
+            flags.option(Setting("sample", values.whole(1), "N", "Draw N rows from the estimate.")),
         ],
-        more_columns=[o.text("weights", "COL", "Weigh the rows by this column.")],
+        more_columns=[flags.text("weights", "COL", "Weigh the rows by this column.")],
     ),
     [
         "densify parzen penguins.csv -c flipper_length_mm --grid 200 --plot",
         "densify parzen penguins.csv --loo --lowest 5",
         "densify parzen incomes.csv --bounds 0: --cdf --at 30000",
     ],
-    o.FILE,
+    shared.FILE,
 )
-def parzen(options: o.Options) -> None:
+def parzen(options: flags.Options) -> None:
     """Estimate a density with Parzen windows.
 
     p(x) = Σ φ((x − xᵢ)/h) / (n V), over the numeric columns of FILE or of standard input.

@@ -1,13 +1,15 @@
 """What `classify` does."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from densify._cli.options import Options, model_flags
+from densify._cli.flags import Options, model_flags
 from densify._cli.run import Run, started
 from densify._core.arrays import Floats, Ints
+from densify._core.classifiers.decision import Decision
 from densify._display import layouts, pictures
 from densify._errors import DensifyError, OptionError
 from densify._feedback import notice
@@ -18,24 +20,24 @@ from densify._modelling.classifier_model import (
     DecisionChoice,
     Predictions,
     actual_labels,
+    describe,
     fit_classifier,
     label_numbers,
 )
 from densify._modelling.folds import out_of_fold
-from densify._modelling.labelled import labelled_rows
+from densify._modelling.labelled import Labelled, labelled_rows
 from densify._modelling.metrics import Outcome, joined
-from densify._modelling.schema import ColumnChoice
-from densify._modelling.settings import make_spec
+from densify._modelling.schema import ColumnChoice, Schema
+from densify._modelling.settings import Spec, make_spec
 from densify._modelling.table import Table
 
 SCORE_REPORTS = ("metrics", "confusion", "thresholds")
-MODEL_REPORTS = ("coefficients", "tuning", "summary")
+_ASKING_FOR_ROWS = ("query", "load", "report", "output", "folds")  # Without one, --save only fits.
 
 
 @dataclass(frozen=True)
 class _Batch:
     table: Table
-    x: Floats
     actual: Ints
     found: Predictions
 
@@ -45,21 +47,48 @@ class _Batch:
 
 
 @dataclass
-class _Tally:
-    """What is kept of the rows as they stream past."""
+class _Job:
+    """The rows to predict come from the folds of the training table, or else from a query."""
 
-    rows: int = 0
-    errors: int = 0
-    first: list[_Batch] = field(default_factory=list)
+    run: Run
+    spec: Spec
+    schema: Schema
+    decision: Decision
+    classes: tuple[str, ...]
+    training: tuple[Table, Labelled] | None
+    loaded: ClassifierModel | None = None
+    drawn: tuple[Floats, Ints] | None = None  # rows and labels for a picture
 
-    def passing(self, batches: Iterable[_Batch], classes: tuple[str, ...]) -> Iterator[Table]:
-        for batch in batches:
-            self.rows, self.errors = (
-                self.rows + len(batch.outcome),
-                self.errors + batch.outcome.errors,
-            )
-            self.first = self.first or [batch]
-            yield batch.table.beside(batch.found.table(classes))
+    @cached_property
+    def model(self) -> ClassifierModel:
+        if self.training:
+            model = fit_classifier(self.training[1], self.spec, self.run.group(DecisionChoice))
+        else:
+            assert self.loaded
+            model = self.loaded
+        notice(describe(model.name, [model.fit.chosen]))
+        return model
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The classes, and then the labels of the query that training never saw."""
+        return list(self.classes)
+
+    def batches(self, need_labels: bool) -> Iterator[_Batch]:
+        if self.training and not self.run.given("query"):
+            table, data = self.training
+            actual = np.full(len(table), cells.NO_LABEL)
+            actual[data.fitted] = data.sample.labels
+            choice, folds = self.run.group(DecisionChoice), self.run.value(FOLDS)
+            yield _Batch(table, actual, out_of_fold(data, self.spec, choice, folds, self.run.seed))
+            return
+        model = self.model
+        for table in self.run.query_batches(self.schema.na):
+            x = self.schema.matrix(table)
+            texts = actual_labels(table, self.schema, model.target, need_labels)
+            actual = label_numbers(texts or [""] * len(table), self.labels, len(self.classes))
+            self.drawn = self.drawn or (x, actual)
+            yield _Batch(table, actual, model.predict(x))
 
 
 def predict(options: Options) -> None:
@@ -68,95 +97,93 @@ def predict(options: Options) -> None:
     report = options["report"] or "rows"
     with started(options) as run:
         _check_combinations(run, flags, report, spec.name)
-        choice = run.group(DecisionChoice)
-        wants_regions = run.wants_picture and report not in (*SCORE_REPORTS, "tuning")
-        folded = not (run.given("query") or run.given("load"))
-        model, data = None, None
-        if run.given("load"):
-            model = _load(run, choice)
-            schema, classes, decision = model.schema, model.classes, model.decision
-        else:
-            table = run.read()
-            data = labelled_rows(table, options["target"], run.group(ColumnChoice))
-            schema, classes, decision = (
-                data.schema,
-                data.sample.classes,
-                choice.for_sample(data.sample),
-            )
-        if wants_regions:
-            pictures.require_drawable(schema.features)
-        if report == "thresholds" and len(classes) != 2:
-            raise OptionError(f"--report thresholds needs two classes, not {len(classes)}")
-        if data and (not folded or run.given("save") or report in MODEL_REPORTS or wants_regions):
-            model = fit_classifier(data, spec, choice)
-        if model:
-            notice(": ".join(filter(None, [model.name, model.chosen()])))
-            run.save(model)
-
-        all_classes, tally = list(classes), _Tally()
-
-        def batches() -> Iterator[_Batch]:
-            if data and folded:
-                actual = np.full(len(table), cells.NO_LABEL)
-                actual[data.fitted] = data.sample.labels
-                yield _Batch(
-                    table,
-                    data.x,
-                    actual,
-                    out_of_fold(data, spec, choice, run.value(FOLDS), run.seed),
-                )
-            elif model:
-                yield from _query_batches(run, model, all_classes, report in SCORE_REPORTS)
-
-        if model and report == "coefficients" and data:
-            run.emit([reports.coefficients(model, data.sample)])
-        elif model and report == "summary":
-            run.emit([reports.summary(model)])
-        elif model and report == "tuning":
-            run.emit([tried := reports.tuning(model)])
-            run.draw(lambda: [pictures.tuning_chart(tried)])
-        elif report in SCORE_REPORTS:
-            outcome = joined([batch.outcome for batch in batches()])
-            if not len(outcome):
-                raise DensifyError(
-                    "no row has both a label and a prediction, so there is nothing to score"
-                )
-            if report == "confusion":
-                run.emit(
-                    [counts := reports.confusion(outcome, all_classes)],
-                    layouts.confusion_matrix(counts),
-                )
-            elif report == "thresholds":
-                costs = decision.costs[[decision.positive, 1 - decision.positive]]
-                run.emit([reports.thresholds(outcome, decision.positive, costs)])
-            else:
-                run.emit([reports.metrics(outcome)])
-            run.draw(lambda: [pictures.roc_chart(outcome, classes, decision.positive)])
-        elif (
-            not folded
-            or not run.given("save")
-            or any(map(run.given, ("report", "output", "folds")))
-        ):
-            run.emit(tally.passing(batches(), classes))
-            if tally.rows:
-                notice(
-                    f"accuracy {1 - tally.errors / tally.rows:.4f}: {tally.errors:,} of {tally.rows:,} wrong"
-                )
-        if model and wants_regions:
-            shown = (data.sample.x, data.sample.labels) if data else None
-            first = None if data else (tally.first or [next(batches())])[0]
-            x, labels = shown or (first.x, first.actual)  # type: ignore[union-attr]
-            run.draw(lambda: [pictures.region_chart(model, x, labels)])
+        job = _loaded_job(run, spec) if run.given("load") else _training_job(run, spec)
+        shows_regions = run.wants_picture and report not in (*SCORE_REPORTS, "tuning")
+        if shows_regions:
+            pictures.require_drawable(job.schema.features)
+        if run.given("save"):
+            run.save(job.model)
+        if report in SCORE_REPORTS:
+            _report_scores(job, report)
+        elif report != "rows":
+            _report_model(job, report)
+        elif not run.given("save") or any(map(run.given, _ASKING_FOR_ROWS)):
+            _report_rows(job)
+        if shows_regions:
+            if job.drawn is None:
+                next(job.batches(need_labels=False))
+            assert job.drawn
+            run.draw([pictures.region_chart(job.model, *job.drawn)])
 
 
-def _query_batches(
-    run: Run, model: ClassifierModel, classes: list[str], need_labels: bool
-) -> Iterator[_Batch]:
-    for table in run.query_batches(model.schema.na):
-        x = model.schema.matrix(table)
-        labels = actual_labels(table, model.schema, model.target, need_labels)
-        actual = label_numbers(labels or [""] * len(table), classes, len(model.classes))
-        yield _Batch(table, x, actual, model.predict(x))
+def _report_rows(job: _Job) -> None:
+    rows = errors = 0
+
+    def tables() -> Iterator[Table]:
+        nonlocal rows, errors
+        for batch in job.batches(need_labels=False):
+            outcome = batch.outcome
+            rows, errors = rows + len(outcome), errors + outcome.errors
+            yield batch.table.beside(batch.found.table(job.classes))
+
+    if job.run.emit(tables()) and rows:
+        notice(f"accuracy {1 - errors / rows:.4f}: {errors:,} of {rows:,} wrong")
+
+
+def _report_scores(job: _Job, report: str) -> None:
+    run, positive = job.run, job.decision.positive
+    if report == "thresholds" and len(job.classes) != 2:
+        raise OptionError(f"--report thresholds needs two classes, not {len(job.classes)}")
+    outcome = joined([batch.outcome for batch in job.batches(need_labels=True)])
+    if not len(outcome):
+        raise DensifyError("no row has both a label and a prediction, so there is nothing to score")
+    if report == "confusion":
+        counts = reports.confusion(outcome, job.labels)
+        run.emit([counts], layouts.confusion_matrix(counts))
+    elif report == "thresholds":
+        run.emit(
+            [reports.thresholds(outcome, positive, job.decision.costs[[positive, 1 - positive]])]
+        )
+    else:
+        run.emit([reports.metrics(outcome)])
+    if run.wants_picture:
+        run.draw([pictures.roc_chart(outcome, job.classes, positive)])
+
+
+def _report_model(job: _Job, report: str) -> None:
+    if report == "tuning":
+        tried = reports.tuning(job.model)
+        job.run.emit([tried])
+        job.run.draw([pictures.tuning_chart(tried)])
+    elif report == "coefficients" and job.training:
+        table = reports.coefficients(job.model, job.training[1].sample)
+        job.run.emit([table], layouts.coefficients(table))
+    else:
+        job.run.emit([reports.summary(job.model)])
+
+
+def _training_job(run: Run, spec: Spec) -> _Job:
+    table = run.read()
+    data = labelled_rows(table, run.options["target"], run.group(ColumnChoice))
+    sample = data.sample
+    decision = run.group(DecisionChoice).for_sample(sample)
+    return _Job(
+        run,
+        spec,
+        data.schema,
+        decision,
+        sample.classes,
+        (table, data),
+        drawn=(sample.x, sample.labels),
+    )
+
+
+def _loaded_job(run: Run, spec: Spec) -> _Job:
+    model = run.load("classify")
+    assert isinstance(model, ClassifierModel)
+    decision = run.group(DecisionChoice).applied_to(model.decision, model.classes)
+    model = replace(model, decision=decision, target=run.options["target"] or model.target)
+    return _Job(run, spec, model.schema, decision, model.classes, None, model)
 
 
 def _check_combinations(run: Run, flags: Options, report: str, name: str) -> None:
@@ -169,13 +196,3 @@ def _check_combinations(run: Run, flags: Options, report: str, name: str) -> Non
         raise OptionError(
             "--report coefficients needs -m logistic or -m lda, and the training rows"
         )
-
-
-def _load(run: Run, choice: DecisionChoice) -> ClassifierModel:
-    model = run.load()
-    if not isinstance(model, ClassifierModel):
-        raise DensifyError(
-            f"{run.options['load']} is a model for densify {model.kind}, not for classify"
-        )
-    decision = choice.applied_to(model.decision, model.classes)
-    return replace(model, decision=decision, target=run.options["target"] or model.target)

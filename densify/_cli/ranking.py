@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from densify._cli.options import Options
+from densify._cli.flags import Options
 from densify._cli.run import Run, started
 from densify._display import layouts
 from densify._display.pictures import comparison_chart
@@ -54,7 +54,7 @@ def rank(options: Options) -> None:
             run.save(refit(comparison.winner))
             notice(f"saving {comparison.winner.text}, refitted on all rows, to {options['save']}")
         run.emit([comparison.table], None if plan.per_fold else layouts.ranking(comparison))
-        run.draw(lambda: [comparison_chart(comparison)])
+        run.draw([comparison_chart(comparison)])
 
 
 def _classifiers(

@@ -4,7 +4,7 @@ import dataclasses
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,24 +12,23 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 import numpy as np
 
-from densify._cli.options import Options
+from densify._cli.flags import Options
+from densify._cli.output import Output
 from densify._core.workers import using_workers
 from densify._display.charts import Chart
+from densify._display.layouts import Layout
 from densify._display.messages import Messenger
-from densify._display.text import printable, terminal_width
+from densify._display.text import terminal_width
 from densify._errors import DensifyError, OptionError
-from densify._feedback import listening, notice
+from densify._feedback import listening
 from densify._io.destination import Destination
 from densify._io.reader import ReadOptions, read_batches, read_table
 from densify._io.source import STANDARD_INPUT
-from densify._io.writer import RecordWriter
 from densify._modelling.catalogue import SEED
 from densify._modelling.settings import Setting, flag_of
 from densify._modelling.table import Table
 
 if TYPE_CHECKING:
-    from densify._display.layouts import Layout
-    from densify._display.tables import TableView
     from densify._io.model_file import Model
 
 Group = TypeVar("Group")
@@ -46,7 +45,6 @@ def started(options: Options) -> Iterator["Run"]:
         names = ["output", *(name for name in ("save", "figure") if options.get(name) is not None)]
         files = {name: stack.enter_context(closing(Destination(options[name]))) for name in names}
         yield Run(options, messenger, files)
-        messenger.flush()
         for file in files.values():
             file.commit()
 
@@ -91,10 +89,14 @@ class Run:
         reading = dataclasses.replace(reading, na=reading.na + na)
         return read_batches(self._input_path("query" if self.given("query") else "file"), reading)
 
-    def load(self) -> "Model":
+    def load(self, command: str) -> "Model":
         from densify._io.model_file import load_model
 
         model = load_model(self.options["load"])
+        if model.command != command:
+            raise DensifyError(
+                f"{self.options['load']} is a model for densify {model.command}, not {command}"
+            )
         if not self.given("missing"):
             return model
         if self.options["missing"] == "impute" and getattr(model, "fills", ()) is None:
@@ -110,22 +112,11 @@ class Run:
             with suppress(BrokenPipeError):
                 self.files["save"].write(model_bytes(model))
 
-    def emit(self, tables: Iterable[Table], layout: "Layout | None" = None) -> None:
-        """Writes the run's one table. `layout` is another shape of it, for people."""
-        output = self.files["output"]
-        style = self.options["format"] or ("table" if output.is_terminal else "csv")
-        if style == "table" and layout:
-            tables = [layout.table]
-        writer = self._writer(style, layout)
-        # A reader that has seen enough closes the pipe. That is no failure, and --save goes on.
-        with suppress(BrokenPipeError):
-            for table in tables:
-                writer.write(_named_apart(self._tagged(table)))
-            self.messenger.flush()
-            writer.finish()
+    def emit(self, tables: Iterable[Table], layout: Layout | None = None) -> bool:
+        """Writes the run's one table, in `layout` for people. False if the pipe was closed."""
+        return self.group(Output).write(tables, layout, self.files["output"], self.messenger)
 
-    def draw(self, make_charts: Callable[[], Sequence[Chart]]) -> None:
-        charts = make_charts() if self.wants_picture else []
+    def draw(self, charts: Sequence[Chart]) -> None:
         if self.given("plot"):
             from densify._display.terminal_plot import plot
 
@@ -142,47 +133,6 @@ class Run:
         if self.options[option] is None and os.isatty(0):
             raise click.exceptions.NoArgsIsHelpError(click.get_current_context())
         return STANDARD_INPUT if self.options[option] is None else str(self.options[option])
-
-    def _writer(self, style: str, layout: "Layout | None") -> "RecordWriter | TableView":
-        output, precision = self.files["output"], self.options["precision"]
-
-        def send(text: str) -> None:
-            if output.is_terminal:
-                self.messenger.hide_progress()
-                text = text if style == "table" else "\n".join(map(printable, text.split("\n")))
-            output.write_text(text)
-
-        if style != "table":
-            return RecordWriter(send, style == "jsonl", precision, self.given("spreadsheet"))
-        from densify._display.tables import TableView
-
-        width = terminal_width(1) if output.is_terminal else None
-        emphasis = (layout.bold_rows, layout.footnotes) if layout else ()
-        return TableView(send, width, precision, *emphasis)
-
-    def _tagged(self, table: Table) -> Table:
-        tags = {key: np.full(len(table), value, object) for key, value in self.options["tag"]}
-        if not tags:
-            return table
-        return dataclasses.replace(
-            Table.of(tags).beside(table), carried=table.carried and table.carried + len(tags)
-        )
-
-
-def _named_apart(table: Table) -> Table:
-    """A result whose name is taken gets _2."""
-    if len(set(table.names)) == len(table.names):
-        return table
-    names: list[str] = []
-    for name in table.names:
-        free, number = name, 1
-        while name and (free in names or (number > 1 and free in table.names)):
-            number += 1
-            free = f"{name}_{number}"
-        if free != name:
-            notice(f"the name {name!r} is taken, so the later column is {free!r}")
-        names.append(free)
-    return dataclasses.replace(table, names=tuple(names))
 
 
 def _check_paths(options: Options) -> None:

@@ -1,6 +1,6 @@
 import click
 
-from densify._cli import options as o
+from densify._cli import flags, shared
 from densify._modelling import values
 from densify._modelling.mixtures import MARRON_WAND
 from densify._modelling.settings import Setting
@@ -9,17 +9,17 @@ NAMES = ("normal", "uniform", *MARRON_WAND, "two-gaussians", "circles", "xor")
 ROWS = Setting("n", values.whole(1), "N", "Rows to draw.", 1000)
 
 
-@o.command(
+@flags.command(
     "simulate",
     {
         "Data": [
-            o.option(ROWS),
-            o.option(
+            flags.option(ROWS),
+            flags.option(
                 Setting("dim", values.whole(1), "D", "Columns. [default: 1, or 2 with labels]")
             ),
-            o.switch("truth", "Add true_density, or bayes: the best possible prediction."),
+            flags.switch("truth", "Add true_density, or bayes: the best possible prediction."),
         ],
-        "Output": [*o.OUTPUT, *o.RUNNING],
+        "Output": [*shared.OUTPUT, *shared.RUNNING],
     },
     [
         "densify simulate claw -n 2000 | densify parzen --grid 200 --plot",
@@ -29,7 +29,7 @@ ROWS = Setting("n", values.whole(1), "N", "Rows to draw.", 1000)
         ["name"], shell_complete=lambda _c, _p, start: [n for n in NAMES if n.startswith(start)]
     ),
 )
-def simulate(options: o.Options) -> None:
+def simulate(options: flags.Options) -> None:
     """Draw rows from a known distribution.
 
     NAME is a labelled set (two-gaussians, circles, xor) or a density: normal, uniform, or one of

@@ -46,6 +46,10 @@ def varying(x: Floats) -> Bools:
     return np.asarray(x.min(axis=0) < x.max(axis=0))
 
 
+def sums_by(group: Ints, values: Floats, groups: int = 0) -> Floats:
+    return np.asarray(np.bincount(group.ravel(), values.ravel(), groups), float)
+
+
 def take_rows(x: Floats, index: Ints) -> Floats:
     """x[index], a column at a time: for few columns that is quicker to do and to use."""
     return x.T.take(index, axis=1).T if x.flags.f_contiguous else x.take(index, axis=0)

@@ -104,7 +104,7 @@ def _cosine() -> Kernel:
     angle, terms = math.pi / 2, range(12)
 
     def profile(r2: Floats) -> Floats:
-        return np.sin(angle * np.maximum(1 - np.sqrt(r2), 0))  # exactly 0 at the edge
+        return np.asarray(np.sin(angle * np.maximum(1 - np.sqrt(r2), 0)))  # exactly 0 at the edge
 
     def log_moment(m: int) -> float:
         # ∫ (1 − s)ᵐ sin(πs/2) ds, term by term

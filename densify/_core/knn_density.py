@@ -112,8 +112,8 @@ def fit_knn_density(
     spreads, kept = spreads[varies], np.array(names)[varies]
     if len(spreads) and spreads.max() > WIDELY_DIFFERENT_SPREADS * spreads.min():
         warn(
-            f"{listed([kept[spreads.argmax()]])} spreads {spreads.max() / spreads.min():,.0f} times "
-            f"as widely as {listed([kept[spreads.argmin()]])} and will rule the distances; "
+            f"{listed([kept[spreads.argmax()]])} spreads {spreads.max() / spreads.min():,.0f} "
+            f"times as widely as {listed([kept[spreads.argmin()]])} and will rule the distances; "
             "consider --scale standard"
         )
     return KnnDensity(x, k, distance, np.ones(x.shape[1]))

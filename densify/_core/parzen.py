@@ -54,7 +54,7 @@ class ParzenDensity:
         # Far images add nothing once the 1 that F reaches on the right is taken off.
         tails = values[len(ends) :] - (places[:, 0] >= self.bounds.high[0])
         folded = values[: len(ends)] + np.bincount(owner, signs * tails, len(ends))
-        return np.clip(folded[: len(x)] - folded[len(x) :].sum(), 0, 1)
+        return np.asarray(np.clip(folded[: len(x)] - folded[len(x) :].sum(), 0, 1))
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         picked = rng.choice(len(self.rows), n, p=self.weights / self.weights.sum())
@@ -76,7 +76,7 @@ class ParzenDensity:
     def _heights(self) -> Floats:
         if self.stretch is None:
             return self.weights
-        return self.weights / self.stretch ** self.rows.shape[1]
+        return np.asarray(self.weights / self.stretch ** self.rows.shape[1])
 
     @cached_property
     def _tallest(self) -> float:

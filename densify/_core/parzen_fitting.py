@@ -53,7 +53,8 @@ def fit_parzen(
 def scheduled_bandwidth(alpha: float, n: float, d: int, schedule: str) -> Floats:
     if schedule == "edge" and d > 1:
         warn(
-            f"h = α/√n does not converge in {d} dimensions, as n hᵈ does not grow; --schedule volume does"
+            f"h = α/√n does not converge in {d} dimensions, as n hᵈ does not grow; "
+            "--schedule volume does"
         )
     return np.full(d, rules.scheduled(alpha, n, d, schedule))
 

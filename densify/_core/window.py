@@ -37,7 +37,7 @@ class Window:
 
     @cached_property
     def _untilt(self) -> Floats | None:
-        return None if self.tilt is None else np.linalg.inv(self.tilt)
+        return None if self.tilt is None else np.asarray(np.linalg.inv(self.tilt), float)
 
     def units(self, offsets: Floats) -> Floats:
         scaled = offsets / self.bandwidth

@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -18,7 +19,7 @@ from densify._display.text import printable
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#555555")
 MARKERS = "os^Dv<>P"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A name such as $x$ is text.
     "text.usetex": False,
     "axes.spines.top": False,
@@ -78,7 +79,7 @@ def _curves(axes: Axes, chart: Curves) -> None:
 
 def _heat_map(axes: Axes, chart: Plane) -> None:
     filled = axes.contourf(chart.x, chart.y, chart.values.T, levels=12, cmap="Blues")
-    axes.scatter(*chart.rows.T, s=5, color="#222222", alpha=0.6, linewidths=0)
+    axes.scatter(chart.rows[:, 0], chart.rows[:, 1], s=5, color="#222222", alpha=0.6, linewidths=0)
     axes.set(xlim=chart.x[[0, -1]], ylim=chart.y[[0, -1]])
     axes.figure.colorbar(filled, ax=axes, label="density")
 
@@ -98,10 +99,12 @@ def _regions(axes: Axes, chart: Plane) -> None:
         aspect="auto",
         interpolation="nearest",
     )
-    axes.scatter(*chart.rows[(chart.labels < 0) | (chart.labels >= count)].T, s=8, color="#222222")
+    (x, y), unlabelled = chart.rows.T, (chart.labels < 0) | (chart.labels >= count)
+    axes.scatter(x[unlabelled], y[unlabelled], s=8, color="#222222")
     marks = [
         axes.scatter(
-            *chart.rows[chart.labels == number].T,
+            x[chart.labels == number],
+            y[chart.labels == number],
             s=18,
             color=_colour(number),
             marker=MARKERS[number % len(MARKERS)],

@@ -14,6 +14,7 @@ class Layout:
     table: Table
     bold_rows: tuple[int, ...] = ()
     footnotes: tuple[str, ...] = ()
+    expendable: tuple[str, ...] = ()  # columns to hide, in this order, if the terminal is narrow
 
 
 def confusion_matrix(report: Table) -> Layout:
@@ -24,13 +25,23 @@ def confusion_matrix(report: Table) -> Layout:
     )
 
 
+def coefficients(report: Table) -> Layout:
+    """Without the columns that say nothing: empty ones, and the class if there is only one."""
+    classes = set(report["class"])
+    names = [n for n in report.names[2:] if not np.isnan(report[n]).all()]
+    names = [*["class"] * (len(classes) > 1), "term", *names]
+    footnotes = () if len(classes) > 1 else (f"The log odds of {classes.pop()}.",)
+    return Layout(Table.of({name: report[name] for name in names}), (), footnotes, ("z",))
+
+
 def ranking(comparison: Comparison) -> Layout:
     """Notes become footnotes, and so do counts that every row shares."""
     table = comparison.ranking
     close = np.zeros(len(table), bool) if comparison.close is None else comparison.close
     notes = list(dict.fromkeys(note for note in table["note"] if note))
     names = [
-        f"{'≈ ' if near else '  ' * bool(close.any())}{name}{f' [{notes.index(note) + 1}]' if note else ''}"
+        f"{'≈ ' if near else '  ' * bool(close.any())}{name}"
+        f"{f' [{notes.index(note) + 1}]' if note else ''}"
         for name, note, near in zip(table["model"], table["note"], close, strict=True)
     ]
     footnotes = [f"{np.fmax.reduce(table['n']):,.0f} rows, ranked by {comparison.metric}."]
@@ -42,4 +53,7 @@ def ranking(comparison: Comparison) -> Layout:
         if name not in ("model", "n", "note") and not np.isnan(table[name]).all()
     }
     footnotes += [f"[{number}] {note}" for number, note in enumerate(notes, start=1)]
-    return Layout(Table.of(columns), tuple(np.flatnonzero(close)), tuple(footnotes))
+    expendable = tuple(
+        n for n in ("errors", "balanced_accuracy", "log_loss") if n != comparison.metric
+    )
+    return Layout(Table.of(columns), tuple(np.flatnonzero(close)), tuple(footnotes), expendable)

@@ -42,14 +42,14 @@ def density_charts(model: DensityModel, grid: Sequence[GridAxis] | None) -> list
         series = [
             Series(name, axes[0], own) for name, own in zip(model.groups, values, strict=True)
         ]
-        return [Curves(f"{model.kind} estimate", names[0], "density", series)]
+        return [Curves(f"{model.command} estimate", names[0], "density", series)]
     if len(values) > MOST_PANELS:
         raise OptionError(
             f"{len(values)} groups are too many maps; choose one column with --columns"
         )
     return [
         Plane(
-            f"{model.by} = {group}" if model.by else f"{model.kind} estimate",
+            f"{model.by} = {group}" if model.by else f"{model.command} estimate",
             *(names[0], names[1], axes[0], axes[1]),
             np.minimum(own, own.max(initial=0, where=np.isfinite(own))).reshape(CELLS[2], -1),
             thinned(density.rows, MOST_ROWS_SHOWN),
@@ -110,12 +110,15 @@ def tuning_chart(report: Table) -> Chart:
 
 def comparison_chart(comparison: Comparison) -> Chart:
     table, metric = comparison.ranking, comparison.metric
-    shown = np.isfinite(table[metric])
+    title, shown = "comparison", np.isfinite(table[metric])
+    if table["model"][-1] == "baseline" and shown.sum() > 2:
+        # It lies so far from the rest that it would squeeze them into one column.
+        title, shown[-1] = f"comparison (baseline: {table[metric][-1]:.3g})", False
     errors = np.zeros(len(table)) if metric == "rmse" else np.nan_to_num(table["se"])
     close = np.arange(len(table)) == 0 if comparison.close is None else comparison.close
     label = metric if metric == "rmse" else f"{metric} ± standard error"
     return Scores(
-        "comparison",
+        title,
         label,
         list(table["model"][shown]),
         table[metric][shown],

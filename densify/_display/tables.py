@@ -2,7 +2,8 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +14,10 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from densify._core.arrays import Array
+from densify._display.layouts import Layout
 from densify._display.text import colour_wanted, printable
 from densify._modelling.cells import number_text
-from densify._modelling.spelling import NUMBER
+from densify._modelling.spelling import MISSING, NUMBER
 from densify._modelling.table import Table, stacked
 
 DIGITS = 4
@@ -33,7 +35,7 @@ class _Column:
 
     @property
     def width(self) -> int:
-        return max(map(cell_len, [*self.heading.split("\n"), *self.cells]))
+        return max(map(cell_len, "\n".join([self.heading, *self.cells]).split("\n")))
 
     def folded(self) -> "_Column":
         """With its heading on two lines, if that makes it narrower."""
@@ -47,30 +49,22 @@ class TableView:
 
     def __init__(
         self,
-        send: Callable[[str], None],
         width: int | None,
         precision: int | None,
-        bold_rows: Sequence[int] = (),
-        footnotes: Sequence[str] = (),
+        layout: Layout | None,
     ) -> None:
-        self.send, self.width, self.precision = send, width, precision
-        self.bold_rows, self.footnotes = bold_rows, list(footnotes)
-        self.parts: list[Table] = []
+        self.width, self.precision = width, precision
+        self.bold_rows = layout.bold_rows if layout else ()
+        self.footnotes = list(layout.footnotes if layout else ())
+        self.expendable = layout.expendable if layout else ()
         self.rows = 0
-
-    def write(self, table: Table) -> None:
-        self.rows += len(table)
-        self.parts.append(table)
-        if self.abridged:
-            kept = stacked(self.parts)
-            self.parts = [kept.take(np.r_[:END_ROWS, len(kept) - END_ROWS : len(kept)])]
 
     @property
     def abridged(self) -> bool:
         return self.width is not None and self.rows > MOST_ROWS
 
-    def finish(self) -> None:
-        table = stacked(self.parts)
+    def render(self, tables: Iterable[Table]) -> str:
+        table = self._gathered(tables)
         columns = [self._column(table, number) for number in range(len(table.names))]
         console = Console(
             file=(text := io.StringIO()),
@@ -81,7 +75,8 @@ class TableView:
             highlight=False,
         )
         columns, hidden = self._narrowed(columns, table.carried, console.width)
-        for panel in _panels(columns, console.width):
+        for number, panel in enumerate(_panels(columns, console.width)):
+            console.line(min(number, 1))
             console.print(self._rich_table(panel), crop=False)
         if self.abridged or hidden:
             shown = [f"{2 * END_ROWS} of {self.rows:,} rows"] * self.abridged
@@ -89,19 +84,31 @@ class TableView:
             self.footnotes.append(f"{', '.join(shown)}; a pipe or -o FILE gets them all")
         for footnote in self.footnotes:
             console.print(Text(printable(footnote), "dim"))
-        self.send(text.getvalue())
+        return text.getvalue()
+
+    def _gathered(self, tables: Iterable[Table]) -> Table:
+        parts: list[Table] = []
+        for table in tables:
+            self.rows += len(table)
+            parts.append(table)
+            if self.abridged:
+                kept = stacked(parts)
+                parts = [kept.take(np.r_[:END_ROWS, len(kept) - END_ROWS : len(kept)])]
+        return stacked(parts)
 
     def _column(self, table: Table, number: int) -> _Column:
         name, values, own = table.names[number], table.columns[number], number < table.carried
         if values.dtype == object:
             cells = [printable(cell) for cell in values]
-            numeric = all(NUMBER.fullmatch(cell) for cell in cells if cell)
+            numeric = all(NUMBER.fullmatch(cell) or cell in MISSING for cell in cells)
             if self.width and not numeric:
                 cells = [
-                    _shortened(cell, LONGEST_CELL if own else self.width - 24) for cell in cells
+                    _shortened(c) if own else _wrapped(c, self.width - LONGEST_CELL) for c in cells
                 ]
         elif values.dtype.kind in "iu" or name in table.in_full:
             cells, numeric = [number_text(value) for value in values.tolist()], True
+        elif table.carried and name.startswith("p_") and not self.precision:
+            cells, numeric = [f"{p:.{DIGITS}f}".replace("nan", "") for p in values], True
         else:
             cells, numeric = _rounded(values, self.precision), True
         if self.abridged:
@@ -111,20 +118,29 @@ class TableView:
     def _narrowed(
         self, columns: list[_Column], carried: int, width: int
     ) -> tuple[list[_Column], int]:
-        """Folds headings, and then hides the user's own columns from the middle out."""
+        """Folds headings, then hides expendable columns, then the user's from the middle out."""
+        whole = len(columns)
         if _width(columns) > width:
             columns = [column.folded() for column in columns]
+        for name in self.expendable:
+            if _width(columns) > width:
+                columns = [c for c in columns if c.heading.replace("\n", "") != name]
+        dropped = whole - len(columns)
         own, results = columns[:carried], columns[carried:]
         dots = _Column("…", ["…"] * len(columns[0].cells), False, "dim")
         kept = carried
         while _width(columns) > width and kept > 1:
             kept -= 1
             columns = [*own[: kept // 2], dots, *own[kept // 2 - kept :], *results]
-        return columns, carried - kept
+        return columns, dropped + carried - kept
 
     def _rich_table(self, columns: list[_Column]) -> RichTable:
         table = RichTable(
-            box=_RULED, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), width=_width(columns)
+            box=box.SIMPLE_HEAD,
+            show_edge=False,
+            pad_edge=False,
+            padding=(0, 1, 0, 0),
+            width=_width(columns),
         )
         for column in columns:
             table.add_column(
@@ -139,25 +155,33 @@ class TableView:
         return table
 
 
-_RULED = box.SIMPLE_HEAD
-
-
 def _width(columns: Sequence[_Column]) -> int:
     return sum(column.width + GAP for column in columns) - GAP
 
 
 def _panels(columns: list[_Column], width: int) -> list[list[_Column]]:
-    """Columns that do not fit go into further tables, each led by the first column."""
+    """Columns that do not fit go into further tables, each led by what names the rows."""
+    leading = [column for column in columns[:2] if column.heading != "…"]
+    leading = leading if not leading[-1].numeric and _width(leading) < width / 2 else leading[:1]
     panels = [columns[:1]]
     for column in columns[1:]:
-        if _width([*panels[-1], column]) > width and len(panels[-1]) > 1:
-            panels.append([column for column in columns[:2] if column.heading != "…"][:1])
+        if _width([*panels[-1], column]) > width and len(panels[-1]) > len(leading):
+            panels.append(list(leading))
         panels[-1].append(column)
     return panels
 
 
-def _shortened(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+def _shortened(text: str) -> str:
+    return text if cell_len(text) <= LONGEST_CELL else set_cell_size(text, LONGEST_CELL - 1) + "…"
+
+
+def _wrapped(text: str, width: int) -> str:
+    lines = [""]
+    for word in re.split("(?<=[, ])", text):
+        if lines[-1] and cell_len(lines[-1] + word) > width:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(lines)
 
 
 def _rounded(values: Array, precision: int | None) -> list[str]:

@@ -22,7 +22,7 @@ class Destination:
         with self._explained():
             if named := _DESCRIPTOR.fullmatch(path or "-"):
                 descriptor = int(named[2] or (2 if named[1] == "err" else 1))
-                self._file = open(os.dup(descriptor), "wb")  # noqa: SIM115
+                self._file = os.fdopen(os.dup(descriptor), "wb")
                 return
             self._final = Path(os.path.realpath(path or "-"))
             if self._final.exists() and not self._final.is_file():

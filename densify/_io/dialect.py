@@ -114,10 +114,8 @@ def _is_uncut(cell: str, delimiter: str) -> bool:
     """Whether a cell looks like several, which another delimiter would have parted."""
     if SURELY_DECIMAL[","].fullmatch(cell) or re.fullmatch(r"[-+]?\d+,\d+", cell):
         return False
-    if (
-        delimiter == NO_DELIMITER
-        or len(parts := cell.split()) > 1
-        and all(map(NUMBER.fullmatch, parts))
+    if delimiter == NO_DELIMITER or (
+        len(parts := cell.split()) > 1 and all(map(NUMBER.fullmatch, parts))
     ):
         return bool(
             _ANY_PUNCTUATION.search(cell) or re.search(r"\d\s+[-+]?\d|\s\s|\s[-+]?\d", cell)

@@ -33,7 +33,7 @@ def is_header(rows: list[Row], place: str) -> bool:
         raise DensifyError(
             f"{place}: {listed(first, 4)} could be names or data; say --header or --no-header"
         )
-    if len(numbers) > 2 and numbers[0] == "0" or len(numbers[0]) == 4:
+    if (len(numbers) > 2 and numbers[0] == "0") or len(numbers[0]) == 4:
         warn(f"{place}: {listed(first, 4)} is read as data; if it names the columns, say --header")
     return False
 

@@ -108,7 +108,7 @@ def load_model(path: str | Path) -> Model:
             raise DensifyError(f"cannot read the model {path}: {error.strerror}") from None
         # A damaged file can fail in any way, and to the user each way means the same.
         raise DensifyError(
-            f"{path} is not a densify model file, or it is cut short or damaged; make one with --save"
+            f"{path} is not a densify model file, or is cut or damaged; make one with --save"
         ) from error
 
 

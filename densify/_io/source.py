@@ -25,7 +25,7 @@ class Source:
         self.lines_read = 0
         try:
             if path == STANDARD_INPUT:
-                self._file = open(0, "rb", closefd=False)  # noqa: SIM115
+                self._file = os.fdopen(os.dup(0), "rb")
             else:
                 self._file = Path(path).open("rb")  # noqa: SIM115
         except OSError as error:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,31 +19,23 @@ _NEEDS_QUOTES = re.compile(r'[",\n\r]')
 _JSON_WORDS = {"": "null", "inf": '"inf"', "-inf": '"-inf"'}
 
 
+@dataclass(frozen=True)
 class RecordWriter:
-    def __init__(
-        self, send: Callable[[str], None], as_json: bool, precision: int | None, spreadsheet: bool
-    ) -> None:
-        self.send, self.as_json, self.spreadsheet = send, as_json, spreadsheet
-        self.precision = precision or DEFAULT_PRECISION
-        self.started = False
+    as_json: bool
+    precision: int | None
+    spreadsheet: bool
 
-    def write(self, table: Table) -> None:
-        if not self.started and not self.as_json:
-            self.send(
-                "\ufeff" * self.spreadsheet + ",".join(self._csv_texts(list(table.names))) + "\n"
-            )
-        self.started = True
-        with listener().progress("Writing", len(table)) as advance:
-            for rows in spans(len(table), CELLS_AT_ONCE // len(table.names)):
-                advance(rows.start)
-                part = table.take(rows)
-                self.send(
-                    "\n".join(self._json_lines(part) if self.as_json else self._csv_lines(part))
-                    + "\n"
-                )
-
-    def finish(self) -> None:
-        """Every row is out already."""
+    def write(self, tables: Iterable[Table], send: Callable[[str], None]) -> None:
+        """Each table is sent before the next is asked for."""
+        lines = self._json_lines if self.as_json else self._csv_lines
+        for number, table in enumerate(tables):
+            if number == 0 and not self.as_json:
+                heading = ",".join(self._csv_texts(list(table.names)))
+                send("\ufeff" * self.spreadsheet + heading + "\n")
+            with listener().progress("Writing", len(table)) as advance:
+                for rows in spans(len(table), CELLS_AT_ONCE // len(table.names)):
+                    advance(rows.start)
+                    send("\n".join(lines(table.take(rows))) + "\n")
 
     def _csv_lines(self, table: Table) -> Iterable[str]:
         columns = [
@@ -71,7 +64,11 @@ class RecordWriter:
         if in_full or np.issubdtype(column.dtype, np.integer):
             return list(map(number_text, column.tolist()))
         # One format call for the whole column is several times quicker than one a cell.
-        text = f"%.{self.precision}g\n" * len(column) % tuple((column + 0.0).tolist())
+        text = (
+            f"%.{self.precision or DEFAULT_PRECISION}g\n"
+            * len(column)
+            % tuple((column + 0.0).tolist())
+        )
         return text.replace("nan", "").split("\n")[:-1]
 
     def _csv_texts(self, cells: list[str]) -> list[str]:

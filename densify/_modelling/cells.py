@@ -50,8 +50,9 @@ def numbers(table: Table, column: int) -> Floats:
                 parsed = np.where(parsed == float(text), np.nan, parsed)
         if (wild := np.abs(parsed) > LARGEST).any():
             row = int(wild.argmax())
+            fault = "is not finite" if np.isinf(parsed[row]) else "is too large to compute with"
             raise DensifyError(
-                f"{table.place(row, column)}: {str(cells[row])!r} is too large to compute with; "
+                f"{table.place(row, column)}: {str(cells[row])!r} {fault}; "
                 "mend it, or name it with --na"
             )
         table.parsed[column] = parsed
@@ -127,8 +128,10 @@ def _decimal_mark(cells: Iterable[str], joined: str, origin: Origin) -> str:
 
 
 def _parse_cell(cell: str, mark: str, allow_groups: bool) -> float:
+    typeset = any(separator in cell for separator in "'’\u00a0\u202f")
     cell = cell.replace("−", "-")
-    if allow_groups and GROUPED[mark].fullmatch(cell):
+    # Only typesetters' spaces and apostrophes cannot be anything but thousands separators.
+    if (allow_groups or typeset) and GROUPED[mark].fullmatch(cell):
         cell = "".join(c for c in cell if c.isdigit() or c in f"-{mark}")
     if "_" in cell or ("," if mark == "." else ".") in cell:
         raise ValueError(cell)
@@ -147,4 +150,4 @@ def _diagnose(cell: str, row: int) -> str:
             "leave the column out with -x, or classify with it as --categorical"
         )
     hint = "; if it is the header, use --skip-rows" if row == 0 else ""
-    return f"{cell!r} is not a number; mend it, name it with --na, or leave the column out with -x{hint}"
+    return f"{cell!r} is not a number; mend it, name it with --na, or -x the column{hint}"

@@ -6,7 +6,7 @@ from operator import methodcaller
 
 import numpy as np
 
-from densify._core.arrays import Floats
+from densify._core.arrays import Bools, Floats
 from densify._core.classifiers.base import Sample
 from densify._errors import DensifyError
 from densify._modelling import cells
@@ -62,7 +62,7 @@ def compare_classifiers(
             raise DensifyError(f"{table.origin.name} has no labelled rows to score")
         x, actual = x[tested], actual[tested]
 
-    def test_rows(split: Split) -> np.typing.NDArray[np.bool_] | slice:
+    def test_rows(split: Split) -> Bools | slice:
         return split.held if plan.query is None else slice(None)
 
     def attempt(spec: Spec, split: Split) -> Outcome:
@@ -147,7 +147,7 @@ def _units(entry: Entry[Outcome], plan: Plan, metric: str) -> Floats:
     without = [
         outcome.take(group != left_out).metric(metric) for left_out in range(groups) if groups > 1
     ]
-    return groups * outcome.metric(metric) - (groups - 1) * np.array(without)
+    return np.asarray(groups * outcome.metric(metric) - (groups - 1) * np.array(without))
 
 
 def _t_975(degrees: int) -> float:

@@ -1,6 +1,7 @@
 """A fitted classifier, with its columns, its classes and its rule for deciding."""
 
 import importlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,6 +56,10 @@ class ClassifierModel:
     decision: Decision
     label_type: str = "str"  # what the Python API turns the classes back into
 
+    @property
+    def command(self) -> str:
+        return "classify"
+
     def predict(self, x: Floats) -> Predictions:
         result = Predictions.blank(len(x), len(self.classes))
         usable = np.flatnonzero(self.schema.usable(x))
@@ -63,8 +68,16 @@ class ClassifierModel:
             result.fill(rows, Predictions(*self.decision.apply(self.fit.classifier, x[rows])))
         return result
 
-    def chosen(self) -> str:
-        return ", ".join(f"{key} = {shown(value)}" for key, value in self.fit.chosen.items())
+
+def describe(name: str, choices: Sequence[dict[str, Choice]]) -> str:
+    """What one fit chose, or what the fits of several folds did."""
+    keys = dict.fromkeys(key for chosen in choices for key in chosen)
+    values = {key: sorted({chosen[key] for chosen in choices if key in chosen}) for key in keys}
+    parts = [
+        f"{key} = {', '.join(map(shown, own[:8]))}{', …' * (len(own) > 8)}"
+        for key, own in values.items()
+    ]
+    return f"{name}: {'; '.join(parts)}" if parts else name
 
 
 def shown(value: Choice) -> str:
@@ -130,6 +143,8 @@ def fit_classifier(
     else:
         module = importlib.import_module(f"densify._core.classifiers.{spec.name.replace('-', '_')}")
         fit = module.fit(seen, **spec.settings)
+    # Only what the fit decided for itself is worth a notice.
+    fit = replace(fit, chosen={k: v for k, v in fit.chosen.items() if v != spec.settings[k]})
     settings = {
         key: value for key, value in (spec.settings | fit.chosen).items() if value is not None
     }
@@ -144,7 +159,7 @@ def actual_labels(table: Table, schema: Schema, target: str, required: bool) -> 
     if column is None:
         if required:
             raise DensifyError(
-                f"{table.origin.name} has no column {target!r}, so there is nothing to score against"
+                f"{table.origin.name} has no column {target!r}, so nothing can be scored"
             )
         return None
     return ["" if text in table.origin.na else text for text in cells.texts(table, column)]

@@ -12,7 +12,7 @@ from densify._errors import DensifyError
 from densify._feedback import collected_warnings, counted, notice, warn
 from densify._modelling import cells
 from densify._modelling.density_model import Density, DensityModel, naming_group
-from densify._modelling.schema import ColumnChoice, Schema, choose_features, warn_of_case
+from densify._modelling.schema import ColumnChoice, Schema, choose_features, warn_of_twins
 from densify._modelling.settings import Spec
 from densify._modelling.table import Table
 
@@ -99,7 +99,7 @@ def density_data(
     if labels is None:
         return DensityData(schema, x, np.where(fitted, 0, -1), amounts, None, ("",))
     names = cells.levels_of((labels[row] for row in np.flatnonzero(fitted)), gaps)
-    warn_of_case("the groups", names)
+    warn_of_twins("the groups", names)
     groups = np.where(fitted, cells.codes_of(labels, names), -1)
     return DensityData(schema, x, groups, amounts, table.names[roles["--by"]], names)
 

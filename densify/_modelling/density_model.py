@@ -27,7 +27,7 @@ class DensityModel:
     groups: tuple[str, ...] = ("",)
 
     @property
-    def kind(self) -> str:
+    def command(self) -> str:
         return "parzen" if isinstance(self.densities[0], ParzenDensity) else "knn-density"
 
     def filled(self, x: Floats) -> Floats:
@@ -90,13 +90,13 @@ class DensityModel:
                     extra[rows] = density.cdf(x[rows])
         with np.errstate(over="ignore"):
             columns = {"density": np.exp(log_density), "log_density": log_density}
-        if self.kind == "knn-density":
+        if self.command == "knn-density":
             return Table.of({"radius": extra} | columns)
         return Table.of(columns | {"cdf": extra} if cdf else columns)
 
 
 def describe(model: DensityModel) -> None:
-    notice(f"{model.kind} on {listed(model.schema.names)}")
+    notice(f"{model.command} on {listed(model.schema.names)}")
     for name, density in list(zip(model.groups, model.densities, strict=True))[:20]:
         if isinstance(density, KnnDensity):
             chosen = f"k = {density.k}, {density.distance} distance"

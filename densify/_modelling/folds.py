@@ -1,15 +1,19 @@
 """Splitting rows into folds, and predicting each row from the others."""
 
-from collections import Counter
-
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
+from densify._core.classifiers.base import Choice
 from densify._core.ordering import fold_numbers
 from densify._core.workers import map_blocks
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, notice
-from densify._modelling.classifier_model import DecisionChoice, Predictions, fit_classifier
+from densify._modelling.classifier_model import (
+    DecisionChoice,
+    Predictions,
+    describe,
+    fit_classifier,
+)
 from densify._modelling.labelled import Labelled
 from densify._modelling.settings import Spec
 
@@ -39,17 +43,12 @@ def out_of_fold(
     fold_of_row[data.fitted] = numbers
     result = Predictions.blank(len(data.x), len(data.sample.classes))
 
-    def predict_fold(fold: int) -> str:
+    def predict_fold(fold: int) -> dict[str, Choice]:
         model = fit_classifier(data, spec, choice, numbers != fold)
         result.fill(fold_of_row == fold, model.predict(data.x[fold_of_row == fold]))
-        return model.chosen()
+        return model.fit.chosen
 
     unlabelled = bool(np.any(~data.fitted & data.schema.usable(data.x)))
-    chosen = Counter(
-        map_blocks(predict_fold, range(count + unlabelled), "Predicting out of fold")[:count]
-    )
-    choices = "; ".join(f"{text} in {times}" for text, times in chosen.most_common(5) if text)
-    notice(
-        f"{spec.name}, each row held out in one of {count:,} folds{': ' if choices else ''}{choices}"
-    )
+    choices = map_blocks(predict_fold, range(count + unlabelled), "Predicting out of fold")
+    notice(describe(f"{spec.name}, held out in {count:,} folds", choices))
     return result

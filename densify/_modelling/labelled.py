@@ -11,7 +11,7 @@ from densify._core.classifiers.encoding import informative
 from densify._errors import DensifyError
 from densify._feedback import counted, listed, notice, warn
 from densify._modelling import cells
-from densify._modelling.schema import ColumnChoice, Schema, choose_features, warn_of_case
+from densify._modelling.schema import ColumnChoice, Schema, choose_features, warn_of_twins
 from densify._modelling.spelling import MISSING, NUMBER, SURELY_DECIMAL
 from densify._modelling.table import Table
 
@@ -54,7 +54,8 @@ def labelled_rows(
     sample = Sample(x if fitted.all() else x[fitted], schema.features, labels, classes)
 
     notice(
-        f"predicting {name!r} ({len(classes)} classes, {counted(len(labels), 'row')}) from {listed(schema.names)}"
+        f"predicting {name!r} ({len(classes)} classes, {counted(len(labels), 'row')}) "
+        f"from {listed(schema.names)}"
     )
     for count, what in (
         (np.sum(~has_label), "{} with no label: not fitted"),
@@ -98,14 +99,12 @@ def _refuse_measurement(name: str, classes: tuple[str, ...], codes: Ints) -> Non
 def _warn_of_oddities(sample: Sample) -> None:
     if like_gaps := [name for name in sample.classes if name in MISSING]:
         warn(f"{listed(like_gaps)} is taken as a class; if it means no label, name it with --na")
-    warn_of_case("the classes", sample.classes)
+    warn_of_twins("the classes", sample.classes)
     if (lone := sample.counts == 1).any():
         names = listed(np.array(sample.classes)[lone])
         warn(f"only one row has the class {names}, so it cannot be both learnt and tested")
     if not (useful := informative(sample)).all():
-        notice(
-            f"constant, so of no use: {listed(f.name for f in np.array(sample.features)[~useful])}"
-        )
+        notice(f"constant, so unused: {listed(f.name for f in np.array(sample.features)[~useful])}")
     for feature, column in zip(sample.features, sample.x.T, strict=True):
         if feature.levels is None and _counts_rows(column) and _sorts_classes(column, sample):
             warn(

@@ -23,7 +23,7 @@ class Outcome:
     def __len__(self) -> int:
         return len(self.actual)
 
-    def take(self, rows: Array) -> "Outcome":
+    def take(self, rows: Array | slice) -> "Outcome":
         return Outcome(self.actual[rows], self.predicted[rows], self.posteriors[rows])
 
     def scored(self) -> "Outcome":
@@ -44,7 +44,7 @@ def joined(outcomes: list[Outcome]) -> Outcome:
 
 
 def _correct(outcome: Outcome) -> Floats:
-    return (outcome.actual == outcome.predicted).astype(float)
+    return np.asarray((outcome.actual == outcome.predicted).astype(float))
 
 
 def _balanced(outcome: Outcome) -> Floats:
@@ -77,7 +77,7 @@ def _macro_f1(outcome: Outcome) -> float:
 
 
 def _auc(outcome: Outcome) -> float:
-    """The chance that a class's row outscores another's, a tie being half; the mean over classes."""
+    """The chance that a class's row outscores another's, a tie being half, over all classes."""
     areas = []
     classes = outcome.posteriors.shape[1]
     for label in range(classes):

@@ -29,7 +29,8 @@ def score_points(
     for point in points:
         if len(point) != len(names):
             raise OptionError(
-                f"--at has {counted(len(point), 'value')} for {counted(len(names), 'column')}: {listed(names)}"
+                f"--at has {counted(len(point), 'value')} "
+                f"for {counted(len(names), 'column')}: {listed(names)}"
             )
     x = np.array(points)
     for group in range(len(model.groups)):

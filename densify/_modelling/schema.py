@@ -12,7 +12,7 @@ from densify._core.classifiers.encoding import UNSEEN_LEVEL
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, listed, notice, warn, warn_rows
 from densify._modelling import cells
-from densify._modelling.spelling import IDENTIFIER, MISSING
+from densify._modelling.spelling import IDENTIFIER, MISSING, folded
 from densify._modelling.table import Table
 from densify._modelling.values import LARGEST
 
@@ -97,28 +97,28 @@ def choose_features(
     if not chosen:
         kind = "numeric column" if for_density else "feature"
         raise DensifyError(
-            f"{table.origin.name} has no {kind} left among {listed(table.names)}; name one with -c, "
-            "or if the columns were misread, use --delimiter or --skip-rows"
+            f"{table.origin.name} has no {kind} left among {listed(table.names)}; "
+            "name one with -c, or if the columns were misread, use --delimiter or --skip-rows"
         )
     features = tuple(_feature(table, c, c in categorical, for_density) for c in chosen)
     missing = choice.missing or ("drop" if for_density else "impute")
     return Schema(features, table.names, missing, tuple(sorted(table.origin.na)))
 
 
-def warn_of_case(what: str, levels: Iterable[str]) -> None:
+def warn_of_twins(what: str, levels: Iterable[str]) -> None:
     levels = list(levels)
-    spellings = Counter(level.casefold() for level in levels)
-    if alike := [level for level in levels if spellings[level.casefold()] > 1]:
-        warn(f"{what} {listed(alike)} differ only in case, and are kept apart")
+    spellings = Counter(map(folded, levels))
+    if alike := [level for level in levels if spellings[folded(level)] > 1]:
+        warn(f"{what} {listed(alike)} differ only in case or spelling, and are kept apart")
 
 
 def _rejoined(table: Table, parts: tuple[str, ...]) -> list[str]:
     """Mends a name such as `mass, g`, which the list's own commas have cut."""
-    cut = {tuple(p.strip().casefold() for p in n.split(",")): n for n in table.names if "," in n}
+    cut = {tuple(folded(p.strip()) for p in n.split(",")): n for n in table.names if "," in n}
     names, rest = [], parts
     while rest:
-        folded = tuple(part.casefold() for part in rest)
-        whole = next((key for key in cut if folded[: len(key)] == key), None)
+        start = tuple(map(folded, rest))
+        whole = next((key for key in cut if start[: len(key)] == key), None)
         names.append(cut[whole] if whole else rest[0])
         rest = rest[len(whole) if whole else 1 :]
     return names
@@ -156,7 +156,7 @@ def _feature(table: Table, column: int, categorical: bool, for_density: bool) ->
             )
         return Feature(name)
     levels = cells.levels_of(cells.texts(table, column), MISSING | table.origin.na)
-    warn_of_case(f"in {name!r}, the categories", levels)
+    warn_of_twins(f"in {name!r}, the categories", levels)
     return Feature(name, levels)
 
 

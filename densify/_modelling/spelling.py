@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 
 MISSING = frozenset(
     "".join(letters)
@@ -40,3 +41,8 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 IDENTIFIER = re.compile(r"|id|.*_id|index|rownames|unnamed: \d+", re.IGNORECASE)
+
+
+def folded(text: str) -> str:
+    """The same for texts that differ only in case, in Unicode form or by a closing full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")

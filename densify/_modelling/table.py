@@ -10,6 +10,7 @@ import numpy as np
 from densify._core.arrays import Array, Floats, Ints
 from densify._errors import DensifyError
 from densify._feedback import listed
+from densify._modelling.spelling import folded
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Table:
         """The exact name, or else the only one that differs just in case."""
         if name in self.names:
             return self.names.index(name)
-        alike = [i for i, own in enumerate(self.names) if own.casefold() == name.casefold()]
+        alike = [i for i, own in enumerate(self.names) if folded(own) == folded(name)]
         if len(alike) > 1:
             choices = listed(self.names[i] for i in alike)
             raise DensifyError(f"{self.origin.name}: {name!r} could be any of {choices}")

@@ -73,7 +73,9 @@ def several(parse_one: Parser) -> Callable[[Any], tuple[Any, ...]]:
         if isinstance(value, str):
             value = value.split(",")
         items = (
-            list(value) if isinstance(value, Iterable) and getattr(value, "ndim", 1) else [value]
+            list(value)
+            if isinstance(value, Iterable) and getattr(value, "shape", None) != ()
+            else [value]
         )
         return tuple(parse_one(item) for item in items or [""])
 

@@ -60,7 +60,9 @@ def test_a_redundant_column_changes_nothing(model, rng):
 def test_a_column_that_is_constant_in_each_class_is_used(model, rng):
     y = np.arange(60) % 2
     x = np.column_stack([rng.normal(size=(60, 3)), 0.1 * y])
-    assert list(densify.fit_classifier(x, y, model=model).predict(x + [9e-1, 0, 0, 0])) == list(y)
+    assert list(densify.fit_classifier(x, y, model=model).predict(x + 0.9 * np.eye(4)[0])) == list(
+        y
+    )
 
 
 def test_a_singular_class_is_named_with_its_column(rng):

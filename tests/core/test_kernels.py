@@ -37,7 +37,13 @@ def test_normaliser_is_the_radial_integral(kernel, d):
 
 @pytest.mark.parametrize(
     ("kernel", "variance"),
-    zip(KERNEL_NAMES, [1, 1 / 12, 1 / 3, 1 / 6, 1 / 5, 1 / 7, 1 - 8 / math.pi**2, 2], strict=True),
+    [
+        *zip(
+            KERNEL_NAMES,
+            [1, 1 / 12, 1 / 3, 1 / 6, 1 / 5, 1 / 7, 1 - 8 / math.pi**2, 2],
+            strict=True,
+        )
+    ],
 )
 def test_variance_on_a_line(kernel, variance):
     assert KERNELS[kernel].variance(1) == pytest.approx(variance)

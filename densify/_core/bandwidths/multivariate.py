@@ -73,9 +73,14 @@ class CrossValidation:
         reference = -math.log(self.n) / (self.d + 4)
         starts = [np.clip(reference + math.log(factor), low, high) for factor in (1.5, 0.7, 0.25)]
         start = min(starts, key=lambda log_h: loss(log_h)[0])
-        options = {"ftol": 1e-9, "gtol": 1e-4, "maxiter": 50}
-        bounds = list(zip(low, high, strict=True))
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        best = minimize(
+            loss,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=list(zip(low, high, strict=True)),
+            options={"ftol": 1e-9, "gtol": 1e-4, "maxiter": 50},
+        )
         return np.asarray(np.exp(best.x) * unit)
 
     def _left_out_sums(self, log_h: Floats) -> tuple[Floats, Floats]:

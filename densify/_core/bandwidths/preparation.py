@@ -47,7 +47,7 @@ def prepare(x: Floats, weights: Floats) -> Prepared:
 
 
 def close_gaps(column: Floats, widest: float) -> Floats:
-    """Shortens every empty stretch to `widest`. Near pairs keep their distance; far ones stay far."""
+    """Shortens every empty stretch to `widest`. Near pairs are unchanged; far ones stay far."""
     order = np.argsort(column)
     closed = np.empty(len(column))
     closed[order] = np.r_[0, np.cumsum(np.minimum(np.diff(column[order]), widest))]
@@ -75,7 +75,7 @@ def _credible_counts(points: Floats, counts: Ints, steps: Floats) -> Ints:
         beside &= moves[:, axis] < 1.5 * steps[axis]
         for own, other in ((order[:-1], order[1:]), (order[1:], order[:-1])):
             adjacent[own] = np.maximum(adjacent[own], beside * counts[other])
-    return np.minimum(counts, 1 + 3 * (adjacent + int(np.median(adjacent))))
+    return np.asarray(np.minimum(counts, 1 + 3 * (adjacent + int(np.median(adjacent)))))
 
 
 def _detail(values: Floats) -> float:

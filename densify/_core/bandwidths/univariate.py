@@ -53,8 +53,8 @@ class PairDistances:
     def least_squares_scores(self, candidates: Floats) -> Floats:
         """∫p̂² − 2 × the mean of p̂₋ᵢ(xᵢ), which estimates the squared error up to a constant."""
         squares = [self.total(math.sqrt(2) * h, with_self=True) for h in candidates]
-        return np.array(squares) - 2 * np.array(list(map(self.total, candidates))) / (
-            1 - 1 / self.n
+        return np.asarray(
+            np.array(squares) - 2 * np.array(list(map(self.total, candidates))) / (1 - 1 / self.n)
         )
 
 

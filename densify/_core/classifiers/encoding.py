@@ -49,7 +49,7 @@ class Encoding:
 def encode(sample: Sample, drop_baselines: bool) -> tuple[Encoding, Floats]:
     """Linear models drop each category's first level; distances need all levels alike."""
     entries: list[tuple[int, int, float, int]] = []
-    for source in np.flatnonzero(informative(sample)):
+    for source in np.flatnonzero(informative(sample)).tolist():
         column = sample.x[:, source]
         if sample.features[source].levels is None:
             entries.append((source, NUMERIC, float(np.median(column[~np.isnan(column)])), NUMERIC))

@@ -37,7 +37,7 @@ class Covariance:
 
     @property
     def flat_dimensions(self) -> int:
-        return self.axes.shape[0] - self.axes.shape[1]
+        return int(self.axes.shape[0] - self.axes.shape[1])
 
     @property
     def log_determinant(self) -> float:

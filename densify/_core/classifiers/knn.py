@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import TIE, Floats, Ints, log
+from densify._core.arrays import TIE, Floats, Ints, log, sums_by
 from densify._core.classifiers.base import Fit, Sample, Trial
 from densify._core.classifiers.encoding import Encoding, encode
 from densify._core.classifiers.scaling import Scaling, distance_scaling, scales_to_try
@@ -71,12 +71,14 @@ class Knn:
             return votes
         # Votes weigh 1/distance, so rows at the very point take them all.
         nearest = np.where(votes > 0, distances, np.inf).min(axis=1, keepdims=True)
-        return votes * np.divide(nearest, distances, out=np.ones_like(votes), where=distances > 0)
+        return np.asarray(
+            votes * np.divide(nearest, distances, out=np.ones_like(votes), where=distances > 0)
+        )
 
     def _by_class(self, found: Neighbourhoods, values: Floats) -> Floats:
         m, width = values.shape
         cells = self.labels[found.rows[:, :width]] + self.class_count * np.arange(m)[:, None]
-        return np.bincount(cells.ravel(), values.ravel(), m * self.class_count).reshape(m, -1)
+        return sums_by(cells, values, m * self.class_count).reshape(m, -1)
 
 
 def fit(
@@ -110,7 +112,7 @@ def fit(
         if k == "auto" and int(best["k"]) > 40 and len(x) > WIDER_CANDIDATES[0]:
             try_all(str(best["scale"]), WIDER_CANDIDATES)
             best = best_trial(trials).settings
-        scale, k = str(best["scale"]), best["k"] if k == "auto" else k
+        scale, k = str(best["scale"]), int(best["k"]) if k == "auto" else k
     return Fit(model(scale, int(k)), {"scale": scale, "k": k}, tuple(trials))
 
 

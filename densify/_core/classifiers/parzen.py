@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints, spans
+from densify._core.arrays import Array, Floats, Ints, spans
 from densify._core.classifiers.base import Fit, Sample, Trial
 from densify._core.classifiers.encoding import Encoding, encode
 from densify._core.classifiers.scaling import Scaling, distance_scaling, scales_to_try
@@ -134,7 +134,7 @@ def _left_out_scores(
         losses = np.empty(len(widths))
         for number, sharpness in enumerate(widths[0] / widths):
             if kernel.compact:
-                terms = kernel.profile(squares * sharpness**2)
+                terms: Array = kernel.profile(squares * sharpness**2)
             else:
                 terms = single * np.float32(sharpness ** (2 if kernel is GAUSSIAN else 1))
                 np.exp(np.maximum(terms, -60, out=terms), out=terms)

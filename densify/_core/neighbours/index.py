@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from densify._core.arrays import TIE, Floats, Ints, spans
+from densify._core.arrays import TIE, Bools, Floats, Ints, spans
 from densify._core.distances import MINKOWSKI_POWER
 from densify._core.neighbours.screen import ScreenSearch
 from densify._core.neighbours.tree import TreeSearch, locality_order
@@ -28,9 +28,9 @@ class Neighbourhoods:
     def radius(self, k: int) -> Floats:
         """The distance to the k-th nearest row."""
         kth = np.argmax(np.cumsum(self.counts[:, : k + 1], axis=1) >= k, axis=1)
-        return self.distances[np.arange(len(kth)), kth]
+        return np.asarray(self.distances[np.arange(len(kth)), kth])
 
-    def select(self, which: np.typing.NDArray[np.bool_]) -> "Neighbourhoods":
+    def select(self, which: Bools) -> "Neighbourhoods":
         return Neighbourhoods(self.distances[which], self.rows[which], self.counts[which])
 
 

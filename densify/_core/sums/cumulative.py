@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from densify._core.arrays import Floats, spans
+from densify._core.arrays import Floats, Ints, spans, sums_by
 from densify._core.kernels import Kernel
 from densify._core.sums.splines import stencil
 from densify._core.workers import map_blocks
@@ -42,14 +42,14 @@ def binned_cumulative_sums(
     """
     step = min(tolerance, 1e-4) ** 0.25
 
-    def nodes_of(x: Floats) -> tuple[Floats, np.typing.NDArray[np.intp], Floats]:
+    def nodes_of(x: Floats) -> tuple[Floats, Ints, Floats]:
         first, shares = stencil(x / step, 4)
         cells, cell = np.unique(first, return_inverse=True)
         nodes, node = np.unique(cells + np.arange(4)[:, None], return_inverse=True)
         return nodes * step, node[:, cell], shares
 
     sources, index, shares = nodes_of(rows)
-    masses = np.bincount(index.ravel(), (shares * weights).ravel())
+    masses = sums_by(index, shares * weights)
     targets, index, shares = nodes_of(queries)
     widths = np.full(len(sources), np.sqrt(1 - 2 * step**2 / 3))
     at_targets = cumulative_sums(kernel, targets, sources, masses, widths)

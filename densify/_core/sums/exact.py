@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints, log, spans
+from densify._core.arrays import Floats, Ints, log, spans, sums_by
 from densify._core.ordering import Distinct, distinct_rows
 from densify._core.sums.nearby import NearbySums
 from densify._core.sums.pairs import PRODUCT_RADIUS, pair_log_sums
@@ -30,7 +30,7 @@ class ExactSums:
     def _merged(self) -> Sources:
         if len(self._groups.first) == len(self.sources.rows):
             return self.sources
-        heights = np.bincount(self._groups.group, self.sources.heights)
+        heights = sums_by(self._groups.group, self.sources.heights)
         return replace(self.sources.subset(self._groups.first), heights=heights)
 
     @cached_property

@@ -44,7 +44,8 @@ class Lattice:
         self.strides = [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
         self.total_height = float(heights.sum())
 
-        u = step * np.arange(-(taps := int(resolution.cutoff / step)), taps + 1)
+        taps = int(resolution.cutoff / step)
+        u = np.linspace(-taps * step, taps * step, 2 * taps + 1)
         kernel = deconvolved_gaussian(u, step, order)
         # A query reads the error at its nearest node, up to half a step away.
         inflated = kernel * (1 + aliasing_error(np.abs(u) + step / 2, step, order))

@@ -34,7 +34,7 @@ def _pieces(order: int) -> Floats:
         ]
         for node in range(order)
     ]
-    return np.array(coefficients) / math.factorial(degree)
+    return np.asarray(np.array(coefficients) / math.factorial(degree))
 
 
 def deconvolved_gaussian(u: Floats, step: float, order: int) -> Floats:
