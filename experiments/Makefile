@@ -14,7 +14,7 @@ results/%.png: results/%.csv draw.py
 	$(PYTHON) draw.py $< $@
 
 # 1. Convergence: the error against the true normal density, as n grows.
-SIZES := 100 400 1600 6400 25600
+SIZES := 100 1000 10000 100000
 MODELS_1 := -m parzen:kernel=hypercube,gaussian:alpha=1,4,16 -m knn-density:alpha=0.5,1,4
 MODELS_2 := -m parzen:schedule=edge,volume:alpha=2
 

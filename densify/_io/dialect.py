@@ -88,16 +88,21 @@ def find_delimiter(lines: list[str]) -> str:
         rows = sample_rows(lines, delimiter)
         if not rows:
             return 9 if delimiter == "," else -9
-        rows = rows[table_start(rows) :]
-        width = usual_width(rows)
-        if (width == 1) != (delimiter == NO_DELIMITER) and len(rows[0].cells) == 1:
+        total, start = len(rows), table_start(rows)
+        # What stands right above the numbers is likelier their header than a title.
+        start -= bool(
+            start and rows[start].numbers and rows[start - 1].line + 1 == rows[start].line
+        )
+        rows = rows[start:]
+        width, widths = usual_width(rows), Counter(len(row.cells) for row in rows)
+        if width == 1 == len(rows[0].cells) and delimiter != NO_DELIMITER:
             return -9
-        even = sum(len(row.cells) == width for row in rows) / len(rows)
+        # Rows as wide as the first count for more, and skipped rows for nothing.
+        even = max(widths[width], 1.5 * widths[len(rows[0].cells)]) / total
         cells = [cell for row in rows for cell in row.cells[:50] if cell not in MISSING] or [""]
         numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
         uncut = sum(_is_uncut(cell, delimiter) for cell in cells)
-        fitting_header = len(rows[0].cells) == width
-        score = even + fitting_header / 2 + (numbers / 4 - uncut) / len(cells)
+        score = even + (numbers / 4 - uncut) / len(cells)
         # Text holds spaces and commas far more often than spaces part its cells.
         return score - (0.3 if delimiter in (SPACES, WIDE_SPACES) else 0.35 if width == 1 else 0)
 

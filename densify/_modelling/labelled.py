@@ -104,7 +104,7 @@ def _warn_of_oddities(sample: Sample) -> None:
         names = listed(np.array(sample.classes)[lone])
         warn(f"only one row has the class {names}, so it cannot be both learnt and tested")
     if not (useful := informative(sample)).all():
-        notice(f"constant, so unused: {listed(f.name for f in np.array(sample.features)[~useful])}")
+        notice(f"constant: {listed(f.name for f in np.array(sample.features)[~useful])}")
     for feature, column in zip(sample.features, sample.x.T, strict=True):
         if feature.levels is None and _counts_rows(column) and _sorts_classes(column, sample):
             warn(

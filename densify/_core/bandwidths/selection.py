@@ -36,13 +36,10 @@ def select_bandwidth(
         )
     if rule in RULES_OF_THUMB:
         return RULES_OF_THUMB[rule](x, weights)
-    # Searches run in units of the range, so that no power of h can overflow.
-    unit = np.ptp(x, axis=0)
-    x = (x - np.median(x, axis=0)) / unit
     data = prepare(x, weights)
     least, most = _search_range(data)
     if rules.effective_size(data.weights) < (FEWEST_ROWS_TO_SEARCH if rule == "auto" else 1.5):
-        return np.asarray(np.maximum(rules.silverman(x, weights), data.floor) * unit)
+        return np.asarray(np.maximum(rules.silverman(x, weights), data.floor))
     if rule == "sj":
         h = np.array([_sheather_jones(x[:, 0], weights, data)])
     elif d > 1 or rule == "mlcv":
@@ -56,7 +53,7 @@ def select_bandwidth(
             h = np.array([least_squares(pairs, least[0], most[0])])
     if rule != "auto":
         _warn_of_edges(rule, h, least, np.inf * most if rule == "sj" else most, names)
-    return np.asarray(h * unit)
+    return h
 
 
 def _search_range(data: Prepared) -> tuple[Floats, Floats]:

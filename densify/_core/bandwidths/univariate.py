@@ -1,7 +1,7 @@
 """Selectors for one column. They need only the distances between pairs, which are binned."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
@@ -82,12 +82,14 @@ def blended(pairs: PairDistances, spread: float, least: float, most: float) -> f
 
 def sheather_jones(pairs: PairDistances, spread: float, least: float, most: float) -> float:
     """Solves h = (2√π n ψ₄(g(h)))^(−1/5) for its largest root (Sheather and Jones 1991)."""
-    n = pairs.n
+    # In units of the spread, so that no power of h can overflow.
+    n, least, most = pairs.n, least / spread, most / spread
+    pairs = replace(pairs, step=pairs.step / spread)
 
     def psi(derivative: int, g: float) -> float:
         return max(abs(pairs.total(g, derivative, with_self=True)) * n / (n - 1), 1e-300)
 
-    curvature = psi(4, 1.24 * spread * n ** (-1 / 7)) / psi(6, 1.23 * spread * n ** (-1 / 9))
+    curvature = psi(4, 1.24 * n ** (-1 / 7)) / psi(6, 1.23 * n ** (-1 / 9))
 
     def too_wide(h: float) -> bool:
         pilot = 1.357 * curvature ** (1 / 7) * h ** (5 / 7)
@@ -99,4 +101,4 @@ def sheather_jones(pairs: PairDistances, spread: float, least: float, most: floa
     for _ in range(30):
         middle = math.sqrt(low * high)
         low, high = (low, middle) if too_wide(middle) else (middle, high)
-    return low
+    return low * spread
