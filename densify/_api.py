@@ -12,7 +12,14 @@ from densify._core.arrays import Array, Floats
 from densify._core.workers import using_workers
 from densify._errors import DensifyError, OptionError
 from densify._io.destination import Destination
-from densify._io.frames import as_column, as_frame, as_table, category_names, with_column
+from densify._io.frames import (
+    as_column,
+    as_frame,
+    as_table,
+    category_names,
+    label_type,
+    with_column,
+)
 from densify._io.model_file import Model, load_model, model_bytes
 from densify._modelling import catalogue, classifier_model, reports
 from densify._modelling.classifier_comparison import compare_classifiers
@@ -88,7 +95,10 @@ class Classifier(_Fitted):
         kind, names = self._model.label_type, self._model.classes
         if kind == "bool":
             return np.array([name == "True" for name in names])
-        return np.array(names, object).astype({"int": int, "float": float}.get(kind, object))
+        if kind == "int":
+            whole = np.array([int(name) for name in names], object)
+            return whole.astype(np.int64 if max(whole) < 2**63 else np.uint64)
+        return np.array(names, object).astype(float if kind == "float" else object)
 
     def predict(self, x: Any) -> Array:
         """The label with the least expected cost, or None for a row that `missing="drop"` drops."""
@@ -137,16 +147,13 @@ def fit_classifier(x: Any, y: Any, *, model: str = "knn", **options: Any) -> Cla
     the model's own, then priors, costs, positive, threshold, columns, exclude, categorical,
     missing and jobs.
     """
-    jobs = _take(options, [catalogue.JOBS])["jobs"]
+    jobs = _take(options, [catalogue.SEED, catalogue.JOBS])["jobs"]
     choice = DecisionChoice(**_take(options, catalogue.DECISION_SETTINGS))
     _, data = _labelled(x, y, options)
     with using_workers(jobs):
         spec = make_spec(catalogue.CLASSIFIERS, model, options)
         fitted = classifier_model.fit_classifier(data, spec, choice)
-    label_type = {"b": "bool", "i": "int", "u": "int", "f": "float"}.get(
-        np.asarray(y).dtype.kind, "str"
-    )
-    return Classifier(replace(fitted, label_type=label_type), jobs)
+    return Classifier(replace(fitted, label_type=label_type(y)), jobs)
 
 
 def compare(x: Any, y: Any, *, models: str | Iterable[str] = (), **options: Any) -> "DataFrame":
@@ -180,7 +187,7 @@ def _take(options: dict[str, Any], settings: Iterable[Setting]) -> Mapping[str, 
 
 
 def _fit_density(name: str, x: Any, weights: Any, options: dict[str, Any]) -> Density:
-    jobs = _take(options, [catalogue.JOBS])["jobs"]
+    jobs = _take(options, [catalogue.SEED, catalogue.JOBS])["jobs"]
     choice = ColumnChoice(**_take(options, catalogue.COLUMN_SETTINGS))
     spec, table = make_spec(catalogue.DENSITIES, name, options), as_table(x)
     if weights is not None and not isinstance(weights, str):

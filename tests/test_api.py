@@ -7,8 +7,8 @@ import densify
 
 
 def test_the_public_names():
-    expected = "DensifyError DensifyWarning __version__ compare fit_classifier fit_knn_density fit_parzen load"
-    assert densify.__all__ == expected.split()
+    functions = ["compare", "fit_classifier", "fit_knn_density", "fit_parzen", "load"]
+    assert densify.__all__ == ["DensifyError", "DensifyWarning", "__version__", *functions]
     assert all(getattr(densify, name) for name in densify.__all__)
 
 
@@ -32,8 +32,9 @@ def test_frames_give_what_the_commands_give(cli):
 
 
 @pytest.mark.parametrize("labels", [[10, 9], [0.5, 2.0], [True, False], ["b", "a"]])
-def test_labels_keep_their_type_through_a_file(labels, scratch):
-    densify.fit_classifier([0, 1], labels, k=1).save(scratch / "model")
+@pytest.mark.parametrize("container", [list, lambda labels: np.array(labels, object)])
+def test_labels_keep_their_type_through_a_file(labels, container, scratch):
+    densify.fit_classifier([0, 1], container(labels), k=1).save(scratch / "model")
     model = densify.load("model")
     assert model.classes.tolist() == sorted(labels)
     assert [(p, type(p)) for p in model.predict([0, 1]).tolist()] == [(y, type(y)) for y in labels]
@@ -62,3 +63,20 @@ def test_a_model_does_not_share_the_callers_array():
 def test_bad_arguments(call, message):
     with pytest.raises(densify.DensifyError, match=message):
         call()
+
+
+def test_the_largest_unsigned_labels():
+    labels = np.array([2**64 - 1, 1], np.uint64)
+    assert densify.fit_classifier([0, 1], labels, k=1).predict([0, 1]).tolist() == labels.tolist()
+
+
+def test_options_name_classes_by_their_values():
+    options = {"priors": {0.0: 0.1, 1.0: 0.9}, "positive": np.float32(0), "seed": 1}
+    model = densify.fit_classifier([1, 2], [0.0, 1.0], model="baseline", **options)
+    assert_allclose(model.predict_proba([1]), [[0.1, 0.9]])
+
+
+def test_masked_cells_are_gaps():
+    x = np.ma.masked_equal([0, 1, -9], -9)
+    model = densify.fit_parzen(x, bandwidth=1, kernel="hypercube")
+    assert_allclose(model.density(x), [0.5, 0.5, np.nan])

@@ -50,6 +50,24 @@ def sums_by(group: Ints, values: Floats, groups: int = 0) -> Floats:
     return np.asarray(np.bincount(group.ravel(), values.ravel(), groups), float)
 
 
+def sums_of_others(group: Ints, values: Floats) -> Floats:
+    """For each value, the sum of the rest of its group. Subtracting a dominant one would cancel."""
+    totals = sums_by(group, values)[group]
+    dominant = values > 0.75 * totals
+    return np.where(dominant, sums_by(group, values * ~dominant)[group], totals - values)
+
+
+def typed_offsets(x: Floats, centre: Floats) -> Floats:
+    """x − centre, plus what a decimal of up to 15 digits lost in becoming the nearest float.
+
+    The float for 1700000000.1 is 1e-7 off, which would put it outside a window's face.
+    """
+    size, fraction = np.abs(x), x - np.trunc(x)
+    places = 10.0 ** np.maximum(14 - np.floor(np.log10(np.maximum(size, 1))), 0)
+    lost = np.rint(fraction * places) / places - fraction
+    return np.asarray(x - centre + np.where(np.abs(lost) <= np.spacing(size) / 2, lost, 0))
+
+
 def take_rows(x: Floats, index: Ints) -> Floats:
     """x[index], a column at a time: for few columns that is quicker to do and to use."""
     return x.T.take(index, axis=1).T if x.flags.f_contiguous else x.take(index, axis=0)

@@ -1,5 +1,6 @@
 """Orders and groups of rows that depend on their values, not on where they stand in the file."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,12 +50,15 @@ def shuffled_order(x: Floats, seed: int = 0, labels: Ints | None = None) -> Ints
     """A random order of the rows, class by class if there are labels.
 
     It hashes each cell's rank in its column, so it is the same whatever the order of the rows
-    and columns, the units, or the spelling of the labels.
+    and columns, the units, or the spelling of the labels. A constant or repeated column
+    adds nothing.
     """
-    keys = np.zeros(len(x), np.uint64)
+    keys, seen = np.zeros(len(x), np.uint64), set()
     for column in x.T:
-        ranks = _mix(np.unique(column, return_inverse=True)[1].astype(np.uint64))
-        keys += _mix(ranks + ranks.sum())
+        ranks = np.unique(column, return_inverse=True)[1].astype(np.uint64)
+        if ranks.any() and (digest := hashlib.blake2b(ranks.data).digest()) not in seen:
+            seen.add(digest)
+            keys += _mix(_mix(ranks) + _mix(ranks).sum())
     classes = np.zeros(len(x), np.uint64)
     if labels is not None:
         signatures = np.zeros(labels.max() + 1, np.uint64)

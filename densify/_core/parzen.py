@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from densify import _limits
-from densify._core.arrays import Floats, Ints, spans
+from densify._core.arrays import Floats, Ints, spans, sums_of_others
 from densify._core.kernels import GAUSSIAN
 from densify._core.reflection import Box
 from densify._core.sums.cumulative import binned_cumulative_sums, cumulative_sums
@@ -35,7 +35,7 @@ class ParzenDensity:
         if leave_out is None:
             leave_out = np.full(len(x), NO_ROW)
         else:
-            total = total - self.weights[leave_out]
+            total = sums_of_others(np.zeros(len(self.rows), np.intp), self.weights)[leave_out]
         if self.bounds is None:
             log_sums = self._sums.log_sums(x, leave_out)
         else:

@@ -16,8 +16,7 @@ from rich.text import Text
 from densify._core.arrays import Array
 from densify._display.layouts import Layout
 from densify._display.text import colour_wanted, printable
-from densify._modelling.cells import number_text
-from densify._modelling.spelling import MISSING, NUMBER
+from densify._modelling.spelling import MISSING, NUMBER, number_text
 from densify._modelling.table import Table, stacked
 
 DIGITS = 4

@@ -8,6 +8,7 @@ import numpy as np
 from densify._core.arrays import Array
 from densify._errors import DensifyError
 from densify._modelling.table import Origin, Table
+from densify._modelling.values import label
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -39,10 +40,18 @@ def as_column(values: Any) -> Array:
         return array
     import pandas as pd
 
-    gaps = pd.isna(array)
-    return np.array(
-        ["" if gap else str(cell).strip() for cell, gap in zip(array, gaps, strict=True)], object
-    )
+    cells = zip(array, pd.isna(array), strict=True)
+    return np.array(["" if gap else label(cell) for cell, gap in cells], object)
+
+
+def label_type(labels: Any) -> str:
+    """What to turn the classes back into."""
+    array = _as_array(labels)
+    if array.dtype == object:
+        import pandas as pd
+
+        array = np.array(array[~pd.isna(array)].tolist())
+    return {"b": "bool", "i": "int", "u": "int", "f": "float"}.get(array.dtype.kind, "str")
 
 
 def with_column(table: Table, name: str, column: Array) -> tuple[Table, str]:
@@ -66,6 +75,8 @@ def as_frame(table: Table) -> "DataFrame":
 
 
 def _as_array(values: Any) -> Array:
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.nan, values.data.astype(object))
     try:
         return np.asarray(values)
     except ValueError:

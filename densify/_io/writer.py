@@ -9,8 +9,7 @@ import numpy as np
 
 from densify._core.arrays import Array, spans
 from densify._feedback import listener
-from densify._modelling.cells import number_text
-from densify._modelling.spelling import NUMBER
+from densify._modelling.spelling import NUMBER, number_text
 from densify._modelling.table import Table
 
 DEFAULT_PRECISION = 12

@@ -123,7 +123,7 @@ DECISION_SETTINGS = (
     Setting(
         "costs", v.by_class(v.positive), "A=COST", "The cost of missing a class; others are 1."
     ),
-    Setting("positive", str, "LABEL", "Of two classes, the one to detect, if not the second."),
+    Setting("positive", v.label, "LABEL", "Of two classes, the one to detect, if not the second."),
     Setting("threshold", v.fraction, "T", "Predict the positive class from this probability up."),
 )
 

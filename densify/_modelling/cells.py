@@ -8,7 +8,14 @@ import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints, thinned
 from densify._errors import DensifyError
-from densify._modelling.spelling import DATE, GROUPED, MISSING, NUMBER_LIKE, SURELY_DECIMAL
+from densify._modelling.spelling import (
+    DATE,
+    GROUPED,
+    MISSING,
+    NUMBER_LIKE,
+    SURELY_DECIMAL,
+    number_text,
+)
 from densify._modelling.table import Origin, Table
 from densify._modelling.values import LARGEST
 
@@ -62,11 +69,6 @@ def numbers(table: Table, column: int) -> Floats:
 def texts(table: Table, column: int) -> list[str]:
     cells = table.columns[column]
     return cells.tolist() if cells.dtype == object else list(map(number_text, cells.tolist()))
-
-
-def number_text(value: float) -> str:
-    """The shortest text that reads back as the same number."""
-    return "" if value != value else repr(value).removesuffix(".0")
 
 
 def levels_of(cells: Iterable[str], gaps: frozenset[str]) -> tuple[str, ...]:

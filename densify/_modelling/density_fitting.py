@@ -14,6 +14,7 @@ from densify._modelling import cells
 from densify._modelling.density_model import Density, DensityModel, naming_group
 from densify._modelling.schema import ColumnChoice, Schema, choose_features, warn_of_twins
 from densify._modelling.settings import Spec
+from densify._modelling.spelling import number_text
 from densify._modelling.table import Table
 
 
@@ -62,7 +63,7 @@ class DensityData:
             outside = ((self.x < box.low) | (self.x > box.high)) & (self.groups >= 0)[:, None]
             for row, feature in np.argwhere(outside)[:1]:
                 place = table.place(row, table.lookup(self.schema.names[feature]))
-                value = cells.number_text(float(self.x[row, feature]))
+                value = number_text(float(self.x[row, feature]))
                 raise DensifyError(
                     f"{place}: {value} is outside --bounds; widen them, or drop the row"
                 )

@@ -108,8 +108,8 @@ def _warn_of_oddities(sample: Sample) -> None:
     for feature, column in zip(sample.features, sample.x.T, strict=True):
         if feature.levels is None and _counts_rows(column) and _sorts_classes(column, sample):
             warn(
-                f"{feature.name!r} merely counts the rows, yet predicts the label almost perfectly; "
-                "if it is a row number, leave it out with -x"
+                f"{feature.name!r} merely counts the rows, yet predicts the label almost "
+                "perfectly; if it is a row number, leave it out with -x"
             )
 
 

@@ -46,3 +46,8 @@ IDENTIFIER = re.compile(r"|id|.*_id|index|rownames|unnamed: \d+", re.IGNORECASE)
 def folded(text: str) -> str:
     """The same for texts that differ only in case, in Unicode form or by a closing full stop."""
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return "" if value != value else repr(value).removesuffix(".0")

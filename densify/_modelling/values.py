@@ -3,7 +3,10 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any
+
+from densify._modelling.spelling import number_text
 
 Parser = Callable[[Any], Any]
 LARGEST = 1e100  # Squares and products of numbers up to this size stay finite.
@@ -14,8 +17,10 @@ def number(value: Any) -> float:
         parsed = float(value)
     except (TypeError, ValueError, OverflowError):
         parsed = math.nan
-    if isinstance(value, bool) or not abs(parsed) <= LARGEST:
+    if isinstance(value, bool) or not math.isfinite(parsed):
         raise ValueError("a finite number")
+    if abs(parsed) > LARGEST:
+        raise ValueError(f"a number within ±{LARGEST:g}")
     return parsed
 
 
@@ -31,14 +36,15 @@ def _restricted(wanted: str, holds: Callable[[float], bool]) -> Callable[[Any], 
     return parse
 
 
-positive = _restricted("a number above 0", lambda x: x >= 1 / LARGEST)
-non_negative = _restricted("a number, 0 or more", lambda x: x == 0 or x >= 1 / LARGEST)
+_SIZES = f"from {1 / LARGEST:g} to {LARGEST:g}"
+positive = _restricted(f"a number above 0 ({_SIZES})", lambda x: x >= 1 / LARGEST)
+non_negative = _restricted(f"0 or more ({_SIZES})", lambda x: x == 0 or x >= 1 / LARGEST)
 fraction = _restricted("a number from 0 to 1", lambda x: x == 0 or 1 / LARGEST <= x <= 1)
 below_one = _restricted("a number from 0 up to 1, such as 1e-4", lambda x: 0 <= x < 1)
 
 
 def whole(least: int, most: int = 10**15) -> Callable[[Any], int]:
-    wanted = f"from {least} to {most:,}" if most < 10**15 else f"of at least {least}"
+    wanted = f"from {least} to {most:,}" if most < 10**15 else f"from {least} to 1e15"
     parse = _restricted(f"a whole number {wanted}", lambda x: least <= x <= most and x == int(x))
     return lambda value: int(parse(value))
 
@@ -112,10 +118,16 @@ def grid_axis(value: Any) -> tuple[float | None, float | None, int]:
             return None, None, whole(2)(cells)
         low, high = map(number, ends)
         if low <= high:
-            return low, high, whole(2 if low < high else 1)(cells)
+            return low, high, (whole(2) if low < high else whole(1, 1))(cells)
     except ValueError:
         pass
     raise ValueError("N or LO:HI:N, with N at least 2 and LO below HI")
+
+
+def label(value: Any) -> str:
+    """As a column of such values spells it: the float 1.0 is `1`."""
+    fractional = isinstance(value, Real) and not isinstance(value, Integral)
+    return number_text(float(value)) if fractional else str(value).strip()
 
 
 def by_class(parse_one: Parser) -> Callable[[Any], dict[str, float]]:
@@ -128,7 +140,7 @@ def by_class(parse_one: Parser) -> Callable[[Any], dict[str, float]]:
         else:
             pairs = re.findall(pair, str(value)) if not re.sub(pair, "", str(value)) else []
         try:
-            parsed = {str(label).strip(): parse_one(amount) for label, amount in pairs}
+            parsed = {label(name): parse_one(amount) for name, amount in pairs}
         except ValueError as error:
             raise ValueError(f"LABEL=VALUE pairs, each value {error}") from None
         if not parsed or len(parsed) < len(pairs):

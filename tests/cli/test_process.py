@@ -115,7 +115,8 @@ def test_only_what_is_needed_is_imported(command, unwanted, shell):
 @pytest.mark.skipif(not shutil.which("parallel"), reason="needs GNU parallel")
 def test_shards_give_the_same_rows(shell):
     shell(
-        "densify simulate normal --dim 2 -n 8000 | densify parzen -b 0.2 --save model.npz --report summary"
+        "densify simulate normal --dim 2 -n 8000 | "
+        "densify parzen -b 0.2 --save model.npz --report summary"
     )
     shell("densify simulate normal --dim 2 -n 20000 --seed 1 -o query.csv")
     recipe = (

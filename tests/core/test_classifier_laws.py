@@ -123,3 +123,10 @@ def test_gaps_take_the_training_median_or_a_category_of_their_own(rng):
     table.loc[:5, "a"] = np.nan
     filled = table.fillna({"a": table.a.median(), "kind": "z"})
     assert_allclose(posteriors("lda", table, y), posteriors("lda", filled, y))
+
+
+def test_constant_and_repeated_columns_leave_the_folds_alone(rng):
+    x, y = blobs(rng)
+    padded = np.column_stack([x, np.ones(len(x)), 2.54 * x[:, 0]])
+    plain, more = (densify.compare(rows, y, models="lda").log_loss for rows in (x, padded))
+    assert_allclose(more, plain)

@@ -124,12 +124,45 @@ def test_one_separated_class_among_several(d, rng):
         densify.fit_classifier(x, y, model="logistic")
 
 
+@pytest.mark.parametrize("far", [-999999, -1e8, -999999999])
+@pytest.mark.parametrize("d", [1, 3])
+def test_a_far_row_on_the_right_side_is_not_separation(far, d, rng, cli):
+    x = rng.normal(size=(200, d))
+    y = 1 * (rng.logistic(size=200) < x[:, 0])
+    peer = sm.Logit(y, sm.add_constant(x)).fit(disp=0)
+    data = csv_text(",".join([*"abc"[:d], "y"]), *np.r_[x, far * np.eye(d)[:1]].T, np.r_[y, 0])
+    got = cli("classify t.csv -q -m logistic --report coefficients", t=data)
+    assert got.err == ""
+    assert_allclose(got.numbers("estimate"), peer.params, atol=1e-6)
+    assert_allclose(got.numbers("se"), peer.bse, atol=1e-6)
+
+
+@pytest.mark.parametrize("label", range(3))
 @pytest.mark.filterwarnings("error")
-def test_a_far_row_on_the_right_side_is_not_separation(rng):
-    x = rng.normal(size=200)
-    y = 1 * (rng.logistic(size=200) < x)
-    got = posteriors(np.r_[x, -999999], np.r_[y, 0], x, model="logistic")
-    assert_allclose(got[:, 1], sm.Logit(y, sm.add_constant(x)).fit(disp=0).predict(), atol=1e-6)
+def test_a_far_row_of_any_class_acts_as_a_nearer_one_does(label, rng):
+    x, y = blobs(rng, 150, 2)
+    peer = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    peer.fit(np.r_[x, [[-1e5, 0]]], np.r_[y, label])
+    got = posteriors(np.r_[x, [[-1e9, 0]]], np.r_[y, label], x, model="logistic")
+    assert_allclose(got, peer.predict_proba(x), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_few_overlapping_rows_are_not_separation(rng):
+    samples = [(np.array([3, 9, 13, 21, 22, 22, 27, 28]), np.array([0, 0, 1, 1, 0, 1, 1, 1]))]
+    samples += [(rng.integers(30, size=8), rng.permutation(8) % 2) for _ in range(300)]
+    for x, y in samples:
+        if x[y == 0].max() > x[y == 1].min() and x[y == 1].max() > x[y == 0].min():
+            residuals = posteriors(x, y, model="logistic")[:, 1] - y
+            assert_allclose([residuals.sum(), residuals @ x], 0, atol=1e-7)
+
+
+@pytest.mark.parametrize("offset", [0, 48, 5_000_000, 1_700_000_000])
+@pytest.mark.parametrize("scale", ["none", "standard", "whiten"])
+def test_distances_that_tie_in_decimals_tie_at_any_offset(offset, scale):
+    x = np.array([float(f"{offset}.{digits:05}") for digits in range(1, 20)])
+    got = posteriors(x[::2], np.arange(10) % 2, x[1::2], k=1, scale=scale)
+    assert_allclose(got, 0.5)
 
 
 def test_bumps_bend_the_boundary(cli):

@@ -110,3 +110,16 @@ def test_whole_weights_are_copies_and_zero_is_no_row(rng):
         densify.fit_parzen(x, weights=weights).density(x),
         densify.fit_parzen(x[kept], weights=weights[kept]).density(x),
     )
+
+
+@pytest.mark.parametrize("offset", [0, 5_000_000, -1_700_000_000])
+@pytest.mark.parametrize(("kernel", "h"), [("hypercube", 0.2), ("tophat", 0.1)])
+def test_faces_are_inside_at_any_offset(offset, kernel, h):
+    x = np.array([float(f"{offset}.{digit}") for digit in range(10)])
+    assert_allclose(densify.fit_parzen(x, kernel=kernel, bandwidth=h).density(x[1:-1]), 3 / 2)
+
+
+@pytest.mark.parametrize("other", [0, 1])
+def test_leaving_out_a_dominant_weight(other, cli):
+    got = cli("parzen t.csv -b 1 --weights w --loo", t=f"x,w\n0,1e20\n{other},1\n")
+    assert_allclose(got.numbers("density"), np.exp(-other / 2) / np.sqrt(2 * np.pi))

@@ -18,7 +18,8 @@ def test_a_grid_runs_its_last_axis_fastest(cli):
 @pytest.mark.parametrize("kernel", KERNEL_NAMES)
 def test_groups_share_a_default_grid_that_holds_their_mass(kernel, cli):
     got = cli(
-        f"parzen iris.csv -c petal_width --by species --grid 2000 --kernel {kernel} --adaptive --bounds 0: --weights sepal_width"
+        f"parzen iris.csv -c petal_width --by species --grid 2000 --kernel {kernel} "
+        "--adaptive --bounds 0: --weights sepal_width"
     )
     grids, densities = (got.numbers(name).reshape(3, -1) for name in ("petal_width", "density"))
     assert got.names[0] == "species"

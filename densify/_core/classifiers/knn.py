@@ -38,7 +38,7 @@ class Knn:
         return int(self.labels.max()) + 1
 
     def log_scores(self, x: Floats) -> Floats:
-        z = self.scaling.apply(self.encoding.apply(x))
+        z = self.scaling.positions(self.encoding.apply(x))
         return log(self.index.summarise(z, self.k, lambda found, _: self.posteriors(found, self.k)))
 
     def remoteness(self, x: Floats) -> Floats:
@@ -51,7 +51,7 @@ class Knn:
             return np.divide(sums, totals, out=np.full_like(sums, np.inf), where=totals > 0)
 
         return self.index.summarise(
-            self.scaling.apply(self.encoding.apply(x)), self.k, mean_distances
+            self.scaling.positions(self.encoding.apply(x)), self.k, mean_distances
         )
 
     def posteriors(self, found: Neighbourhoods, k: int) -> Floats:
@@ -92,7 +92,7 @@ def fit(
 
     def model(scale: str, k: int) -> Knn:
         scaling = distance_scaling(scale, x, sample.labels, encoding.indicators)
-        return Knn(encoding, scaling, scaling.apply(x), sample.labels, k, distance, vote)
+        return Knn(encoding, scaling, scaling.positions(x), sample.labels, k, distance, vote)
 
     trials: list[Trial] = []
     if "auto" in (k, scale):

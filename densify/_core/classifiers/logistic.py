@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from densify import _limits
-from densify._core.arrays import Floats, Ints, principal_axes, redundant_columns, softmax
+from densify._core.arrays import Floats, Ints, redundant_columns, softmax
 from densify._core.classifiers.base import Coefficients, Fit, Sample, Trial
+from densify._core.classifiers.design import Design
 from densify._core.classifiers.encoding import Encoding, encode
 from densify._core.classifiers.feature_maps import FeatureMap, fit_feature_map
 from densify._core.classifiers.scaling import Scaling, standardising
-from densify._core.classifiers.softmax_fit import Separated, SoftmaxProblem
+from densify._core.classifiers.softmax_fit import Separated
 from densify._core.classifiers.tuning import best_trial, cross_validate
 from densify._feedback import listed, warn
 
@@ -41,9 +42,7 @@ class Logistic:
             "coefficients in a report",
             "choose fewer columns with -c",
         )
-        unscale = np.diag(np.r_[1, 1 / self.outer.spread])
-        unscale[0, 1:] = -self.outer.centre / self.outer.spread
-        change = self.feature_map.in_raw_units(self.inner) @ unscale
+        change = self.feature_map.in_raw_units(self.inner) @ self.outer.in_raw_units()
         weights = self.weights.copy()
         weights[:, 0] += np.log(priors / sample.shares)
         estimates = (weights[1:] - weights[0]) @ change.T
@@ -54,8 +53,10 @@ class Logistic:
         return self.outer.apply(self.feature_map.apply(self.inner.apply(self.encoding.apply(x))))
 
     def _errors(self, sample: Sample, change: Floats, terms: list[str]) -> Floats:
-        design = _Design(self._features(sample.x), sample.labels)
-        hessian = design.problem(0.0).hessian(softmax(self.log_scores(sample.x)))
+        p = softmax(self.log_scores(sample.x))
+        unsure = np.count_nonzero(p, axis=1) > 1  # The other rows add nothing to the Hessian.
+        design = Design(self._features(sample.x[unsure]))
+        hessian = design.problem(sample.labels[unsure], 0.0).hessian(p[unsure])
         classes, width = len(sample.classes), design.x.shape[1]
         blocks = np.linalg.inv(hessian).reshape(classes, width, classes, width)
         to_raw = change @ design.basis
@@ -71,26 +72,6 @@ class Logistic:
         return np.asarray(errors)
 
 
-class _Design:
-    """Orthogonal columns that span the features: redundancy goes, and the Hessian stays tame."""
-
-    def __init__(self, features: Floats, labels: Ints) -> None:
-        self.labels = labels
-        singular, self.axes = principal_axes(features)
-        self.lengths = singular / np.sqrt(len(features))
-        self.basis = np.zeros((features.shape[1] + 1, len(singular) + 1))
-        self.basis[0, 0], self.basis[1:, 1:] = 1, self.axes / self.lengths
-        self.x = self.project(features)
-
-    def project(self, features: Floats) -> Floats:
-        return np.column_stack([np.ones(len(features)), features @ self.basis[1:, 1:]])
-
-    def problem(self, l2: float) -> SoftmaxProblem:
-        # Two classes share one vector w = W₂ − W₁, and ‖w‖² = 2‖W‖².
-        strength = 2 * l2 if self.labels.max() == 1 else l2
-        return SoftmaxProblem(self.x, self.labels, np.r_[0, strength / self.lengths**2])
-
-
 def fit(sample: Sample, *, l2: float | str, degree: int, rbf: int | None) -> Fit:
     encoding, x = encode(sample, drop_baselines=True)
     whole = standardising(x)
@@ -104,21 +85,21 @@ def fit(sample: Sample, *, l2: float | str, degree: int, rbf: int | None) -> Fit
     if isinstance(l2, str):
         trials = cross_validate("l2", PENALTIES, _path, features, sample.labels, MOST_TUNING_ROWS)
         l2 = float(best_trial(trials).settings["l2"])
-    design = _Design(features, sample.labels)
+    design = Design(features)
     try:
-        weights = design.problem(l2).solve()
+        weights = design.fit(sample.labels, l2)
     except Separated:
-        l2 = max(l2, SEPARATION_PENALTY)
+        l2 = SEPARATION_PENALTY
         warn(f"classes are separated, so the likelihood has no maximum; fitted with --l2 {l2:g}")
-        weights = design.problem(l2).solve()
-    classifier = Logistic(encoding, inner, feature_map, outer, weights @ design.basis.T, l2)
+        weights = design.fit(sample.labels, l2)
+    classifier = Logistic(encoding, inner, feature_map, outer, weights, l2)
     return Fit(classifier, {"l2": l2}, trials)
 
 
 def _path(features: Floats, labels: Ints, held: Floats) -> Iterator[Floats]:
     """Each fit starts from the one before."""
-    design, weights = _Design(features, labels), None
+    design, weights = Design(features), None
     projected = design.project(held)
     for l2 in PENALTIES:
-        weights = design.problem(l2).solve(weights, precision=0.05)
+        weights = design.problem(labels, l2).solve(weights, precision=0.05)
         yield projected @ weights.T

@@ -32,12 +32,12 @@ class ParzenClassifier:
     densities: tuple[ParzenDensity, ...]
 
     def log_scores(self, x: Floats) -> Floats:
-        z = self.scaling.apply(self.encoding.apply(x))
+        z = self.scaling.positions(self.encoding.apply(x))
         return np.column_stack([math.log(len(p.rows)) + p.log_density(z) for p in self.densities])
 
     def remoteness(self, x: Floats) -> Floats:
         """The distance to each class's nearest row, which settles a tie."""
-        z = self.scaling.apply(self.encoding.apply(x))
+        z = self.scaling.positions(self.encoding.apply(x))
         with collected_warnings():
             return np.column_stack(
                 [nearest.radius_and_log_density(z)[0] for nearest in self._nearest]
@@ -74,7 +74,7 @@ def fit(
         rows = rows[np.argsort(labels[rows], kind="stable")]
         queries = subsample(x[rows], MOST_TUNING_PAIRS // len(rows), labels[rows])
         for kind, scaling in scalings.items():
-            z = scaling.apply(x[rows])
+            z = scaling.positions(x[rows])
             # h was tuned on fewer rows than it will serve.
             shrink = (len(rows) / len(x)) ** (1 / (z.shape[1] + 4))
             given = not isinstance(bandwidth, str)
@@ -88,7 +88,7 @@ def fit(
             ]
         best = best_trial(trials).settings
         scale, bandwidth = str(best["scale"]), best["bandwidth"]
-    z = scalings[scale].apply(x)
+    z = scalings[scale].positions(x)
     window = Window(kernel, np.full(z.shape[1], bandwidth))
     densities = tuple(
         ParzenDensity(z[labels == label], np.ones(count), window, tolerance)

@@ -1,11 +1,11 @@
 """Changes of units: raw, standardised, or whitened by the within-class covariance."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densify._core.arrays import Bools, Floats, Ints, principal_axes
+from densify._core.arrays import Bools, Floats, Ints, principal_axes, typed_offsets
 from densify._core.classifiers.base import class_means
 
 FALLBACK_SHRINKAGE = 0.1  # for a covariance that is singular
@@ -22,12 +22,25 @@ class Scaling:
     rotation: Floats | None = None
 
     def apply(self, x: Floats) -> Floats:
-        z = (x - self.centre) / self.spread
-        return z if self.rotation is None else z @ self.rotation
+        return self._of_offsets(x - self.centre)
+
+    def positions(self, x: Floats) -> Floats:
+        """As `apply`, but distances that are equal in decimals stay equal."""
+        return self._of_offsets(typed_offsets(x, self.centre))
+
+    def in_raw_units(self) -> Floats:
+        """T for which (1, z) = (1, x) T, where there is no rotation."""
+        change = np.diag(np.r_[1, 1 / self.spread])
+        change[0, 1:] = -self.centre / self.spread
+        return change
 
     def slopes(self, weights: Floats) -> Floats:
         """Weights on z, a row each, as weights on x."""
         return (weights if self.rotation is None else weights @ self.rotation.T) / self.spread
+
+    def _of_offsets(self, offsets: Floats) -> Floats:
+        offsets /= self.spread
+        return offsets if self.rotation is None else offsets @ self.rotation
 
 
 def standardising(x: Floats) -> Scaling:
@@ -62,14 +75,15 @@ def whitening(x: Floats, labels: Ints, divisor: int) -> Scaling | None:
 
 
 def distance_scaling(kind: str, x: Floats, labels: Ints, indicators: Bools) -> Scaling:
+    centre = np.median(x, axis=0)  # A far row would pull the mean away, and cost the rest digits.
     if kind == "none":
-        return Scaling(np.zeros(x.shape[1]), np.ones(x.shape[1]))
+        return Scaling(centre, np.ones(x.shape[1]))
     if kind == "standard":
         # Indicators stay 0 or 1: a mismatch adds 2 to a squared distance, as a typical number does.
-        whole = standardising(x)
-        return Scaling(whole.centre, np.where(indicators, 1, whole.spread))
+        return Scaling(centre, np.where(indicators, 1, standardising(x).spread))
     divisor = max(len(x) - labels.max() - 1, 1)
-    return whitening(x, labels, divisor) or _shrunk_whitening(x, labels, divisor)
+    whitened = whitening(x, labels, divisor) or _shrunk_whitening(x, labels, divisor)
+    return replace(whitened, centre=centre)
 
 
 def scales_to_try(scale: str, x: Floats) -> list[str]:

@@ -18,7 +18,11 @@ SETTLED = 1e-7  # the largest change in any score at which a step counts as none
 
 
 class Separated(Exception):
-    """The likelihood has no maximum."""
+    """The likelihood seems to have no maximum: the scores of some rows run away."""
+
+    def __init__(self, runaway: Floats) -> None:
+        moves = np.ptp(runaway, axis=1)
+        self.still = moves < 1e-3 * moves.max()  # the other rows
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class SoftmaxProblem:
     x: Floats  # the first column is 1
     labels: Ints
     penalty: Floats
+    has_maximum: bool  # whether that is known
 
     @cached_property
     def classes(self) -> int:
@@ -35,34 +40,40 @@ class SoftmaxProblem:
         weights = self._priors_only() if start is None else start
         scores = self.x @ weights.T
         loss = self._loss(weights, scores)
-        unpenalised = not self.penalty.any()
         for _ in range(MOST_STEPS):
             p = softmax(scores)
             residuals = p.copy()
             residuals[np.arange(len(p)), self.labels] -= 1
             gradient = residuals.T @ self.x + self.penalty * weights
-            step = -self._newton_step(p, gradient)
+            try:
+                step = -self._newton_step(p, gradient)
+            except np.linalg.LinAlgError:
+                break
             change, gain = self.x @ step.T, -np.vdot(gradient, step)
             largest = np.abs(change).max()
-            if largest < precision or (gain < 1e-13 * (1 + loss) and largest < 0.1):
+            flat = gain < 1e-13 * (1 + loss)
+            if largest < precision or (flat and largest < 0.1):
                 return weights + step
-            # A direction in which no row's own class falls behind can be followed for ever.
-            if unpenalised and (gain < 1e-12 or self._separates(change) or self._separates(scores)):
-                raise Separated
-            if gain < 1e-13 * (1 + loss) and not unpenalised:
+            if flat and self.has_maximum:
                 return weights
+            if not self.has_maximum:
+                # A direction in which no row's own class falls behind can be followed for ever.
+                if (gain < 1e-12 and largest >= 0.1) or self._separates(change):
+                    raise Separated(change)
+                if self._separates(scores):
+                    break
             for size in 0.5 ** np.arange(40):
                 new_loss = self._loss(weights + size * step, scores + size * change)
                 if new_loss <= loss * (1 + 1e-14) - 1e-4 * size * gain:
                     break
             weights, scores, loss = weights + size * step, scores + size * change, new_loss
-        if unpenalised:
-            raise Separated
-        raise DensifyError("the logistic fit did not converge; raise --l2")
+        if self.has_maximum:
+            raise DensifyError("the logistic fit did not converge; raise --l2")
+        raise Separated(scores)
 
     def hessian(self, p: Floats) -> Floats:
         """Σᵢ (diag pᵢ − pᵢpᵢᵀ) ⊗ xᵢxᵢᵀ, plus a term on the sums of W that makes it invertible."""
-        classes, width = self.classes, self.x.shape[1]
+        classes, width = p.shape[1], self.x.shape[1]
 
         def outer(part: slice) -> Floats:
             total = np.zeros((classes * width, classes * width))
@@ -86,13 +97,10 @@ class SoftmaxProblem:
         return np.asarray(hessian.reshape(classes * width, -1))
 
     def _newton_step(self, p: Floats, gradient: Floats) -> Floats:
-        try:
-            if gradient.size <= MOST_DIRECT_WEIGHTS:
-                step = np.linalg.solve(self.hessian(p), gradient.ravel()).reshape(gradient.shape)
-            else:
-                step = self._conjugate_gradients(p, gradient)
-        except np.linalg.LinAlgError:
-            raise Separated from None
+        if gradient.size <= MOST_DIRECT_WEIGHTS:
+            step = np.linalg.solve(self.hessian(p), gradient.ravel()).reshape(gradient.shape)
+        else:
+            step = self._conjugate_gradients(p, gradient)
         return np.asarray(step - step.mean(axis=0))
 
     def _conjugate_gradients(self, p: Floats, gradient: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """Chooses a path for each query: a quick one if it can vouch for the answer, else the exact one."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import EPSILON, Floats, Ints, log
+from densify._core.arrays import EPSILON, Floats, Ints, log, typed_offsets
 from densify._core.kernels import GAUSSIAN
 from densify._core.sums.exact import ExactSums
 from densify._core.sums.grid import GridSums
@@ -20,7 +21,9 @@ ROWS_WORTH_A_RIM = 100_000
 
 class WindowSums:
     def __init__(self, sources: Sources, tolerance: float) -> None:
-        self.sources = sources
+        # A compact window has a face, and whether a row is on it is a matter of decimals.
+        self._origin = sources.centre if sources.window.kernel.compact else None
+        self.sources = sources = replace(sources, rows=self._placed(sources.rows))
         self.approximate = tolerance >= FINEST_TOLERANCE and len(sources.rows) > ALWAYS_EXACT_ROWS
         # An error of t/(1 + t) of the estimate is at most t of the truth.
         self.tolerance = tolerance / (1 + tolerance)
@@ -39,8 +42,12 @@ class WindowSums:
     def _rim(self) -> RimSums:
         return RimSums(self.sources)
 
+    def _placed(self, x: Floats) -> Floats:
+        return x if self._origin is None else typed_offsets(x, self._origin)
+
     def log_sums(self, queries: Floats, leave_out: Ints, slack: Floats | float = 0.0) -> Floats:
         """Each within tolerance × (sum + slack) of the truth."""
+        queries = self._placed(queries)
         if self._quick is None:
             return self.exact.log_sums(queries, leave_out)
         sums, errors = self._quick.read(queries)

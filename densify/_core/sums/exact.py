@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints, log, spans, sums_by
+from densify._core.arrays import Floats, Ints, log, spans, sums_by, sums_of_others
 from densify._core.ordering import Distinct, distinct_rows
 from densify._core.sums.nearby import NearbySums
 from densify._core.sums.pairs import PRODUCT_RADIUS, pair_log_sums
@@ -44,10 +44,10 @@ class ExactSums:
         sums = self._merged_log_sums(queries[distinct.first], group[distinct.first])[distinct.group]
         # The whole group was left out, so a row's identical twins are put back.
         twinned = leaving & (self._groups.counts[group] > 1)
-        own = leave_out[twinned]
-        twins = np.maximum(self._merged.heights[group[twinned]] - self.sources.heights[own], 0)
-        log_twins = log(twins) + self.sources.log_profiles(queries[twinned], own)
-        sums[twinned] = np.logaddexp(sums[twinned], log_twins)
+        if len(own := leave_out[twinned]):
+            twins = sums_of_others(self._groups.group, self.sources.heights)[own]
+            log_twins = log(twins) + self.sources.log_profiles(queries[twinned], own)
+            sums[twinned] = np.logaddexp(sums[twinned], log_twins)
         return sums
 
     def _merged_log_sums(self, queries: Floats, leave_out: Ints) -> Floats:
