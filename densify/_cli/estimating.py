@@ -49,7 +49,8 @@ def estimate(name: str, options: Options) -> None:
         elif run.given("grid"):
             tables = points.score_grid(model, options["grid"], cdf)
         elif run.given("query") or own_rows is None:
-            tables = (model.score(batch, cdf) for batch in run.query_batches(model.schema.na))
+            batches = run.query_batches(model.schema, own_rows[0] if own_rows else None)
+            tables = (model.score(batch, cdf) for batch in batches)
         else:
             tables = [model.score(own_rows[0], cdf, own_rows[1])]
         if run.given("lowest") and options["report"] != "summary":

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 import click
 
@@ -65,6 +66,8 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     # Workers hold BLAS to one thread anyway, and its idle threads slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Where standard error is closed, an output file must not inherit its descriptor.
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
             # Exiting by an exception removes unfinished files on the way out.

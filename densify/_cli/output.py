@@ -38,7 +38,7 @@ class Output:
             file.write_text(text)
 
         ready = (
-            _named_apart(self._tagged(table))
+            _named_apart(self._tagged(table), blanks_too=style == "jsonl")
             for table in ([layout.table] if layout and style == "table" else tables)
         )
         # A reader that has seen enough closes the pipe. That is no failure, and --save goes on.
@@ -67,14 +67,14 @@ class Output:
         )
 
 
-def _named_apart(table: Table) -> Table:
+def _named_apart(table: Table, blanks_too: bool) -> Table:
     """A result whose name is taken gets _2."""
     if len(set(table.names)) == len(table.names):
         return table
     names: list[str] = []
     for name in table.names:
         free, number = name, 1
-        while name and (free in names or (number > 1 and free in table.names)):
+        while (name or blanks_too) and (free in names or (number > 1 and free in table.names)):
             number += 1
             free = f"{name}_{number}"
         if free != name:

@@ -83,7 +83,9 @@ class _Job:
             yield _Batch(table, actual, out_of_fold(data, self.spec, choice, folds, self.run.seed))
             return
         model = self.model
-        for table in self.run.query_batches(self.schema.na):
+        for table in self.run.query_batches(
+            self.schema, self.training[0] if self.training else None
+        ):
             x = self.schema.matrix(table)
             texts = actual_labels(table, self.schema, model.target, need_labels)
             actual = label_numbers(texts or [""] * len(table), self.labels, len(self.classes))

@@ -16,9 +16,9 @@ from densify._modelling.contest import Comparison, Plan
 from densify._modelling.density_comparison import compare_densities
 from densify._modelling.density_fitting import density_data
 from densify._modelling.labelled import labelled_rows
-from densify._modelling.schema import ColumnChoice
+from densify._modelling.schema import ColumnChoice, Schema
 from densify._modelling.settings import Spec, expand_specs
-from densify._modelling.table import Table
+from densify._modelling.table import Table, stacked
 
 _FOR_CLASSIFIERS = [
     "target",
@@ -35,48 +35,50 @@ def rank(options: Options) -> None:
     with started(options) as run:
         run.refuse("query", ["folds", "repeats"], "the query is the test")
         run.refuse("density", _FOR_CLASSIFIERS, "that is for classifiers")
-        table = run.read()
-        plan = Plan(
-            run.value(catalogue.FOLDS),
-            run.value(catalogue.REPEATS),
-            run.seed,
-            run.read("query") if run.given("query") else None,
-            options["truth"],
-            run.given("per_fold"),
-            run.given("timings"),
-        )
         comparison, refit = (_densities if options["density"] else _classifiers)(
-            run, table, specs, plan
+            run, run.read(), specs
         )
         if run.given("save"):
             if comparison.winner is None:
                 raise DensifyError("no model could be ranked, so there is none to save")
             run.save(refit(comparison.winner))
             notice(f"saving {comparison.winner.text}, refitted on all rows, to {options['save']}")
-        run.emit([comparison.table], None if plan.per_fold else layouts.ranking(comparison))
+        run.emit([comparison.table], None if run.given("per_fold") else layouts.ranking(comparison))
         run.draw([comparison_chart(comparison)])
 
 
 def _classifiers(
-    run: Run, table: Table, specs: list[Spec], plan: Plan
+    run: Run, table: Table, specs: list[Spec]
 ) -> tuple[Comparison, Callable[[Spec], Model]]:
     data = labelled_rows(
-        table, run.options["target"], run.group(ColumnChoice), _own_truth(table, plan)
+        table, run.options["target"], run.group(ColumnChoice), _own_truth(run, table)
     )
-    choice = run.group(DecisionChoice)
+    choice, plan = run.group(DecisionChoice), _plan(run, data.schema, table)
     comparison = compare_classifiers(table, data, specs, choice, plan, run.value(catalogue.METRIC))
     return comparison, lambda spec: fit_classifier(data, spec, choice)
 
 
 def _densities(
-    run: Run, table: Table, specs: list[Spec], plan: Plan
+    run: Run, table: Table, specs: list[Spec]
 ) -> tuple[Comparison, Callable[[Spec], Model]]:
-    data = density_data(table, run.group(ColumnChoice), truth=_own_truth(table, plan))
+    data = density_data(table, run.group(ColumnChoice), truth=_own_truth(run, table))
     notice(f"estimating the density of {listed(data.schema.names)}")
-    return compare_densities(table, data, specs, plan), data.fit
+    return compare_densities(table, data, specs, _plan(run, data.schema, table)), data.fit
 
 
-def _own_truth(table: Table, plan: Plan) -> str | None:
+def _plan(run: Run, schema: Schema, table: Table) -> Plan:
+    return Plan(
+        run.value(catalogue.FOLDS),
+        run.value(catalogue.REPEATS),
+        run.seed,
+        stacked(list(run.query_batches(schema, table))) if run.given("query") else None,
+        run.options["truth"],
+        run.given("per_fold"),
+        run.given("timings"),
+    )
+
+
+def _own_truth(run: Run, table: Table) -> str | None:
     """With a test file, the training file need not have the --truth column."""
-    absent = plan.truth is not None and plan.query is not None and table.lookup(plan.truth) is None
-    return None if absent else plan.truth
+    truth: str | None = run.options["truth"]
+    return None if truth and run.given("query") and table.lookup(truth) is None else truth

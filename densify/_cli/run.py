@@ -21,10 +21,12 @@ from densify._display.messages import Messenger
 from densify._display.text import terminal_width
 from densify._errors import DensifyError, OptionError
 from densify._feedback import listening
-from densify._io.destination import Destination
-from densify._io.reader import ReadOptions, read_batches, read_table
+from densify._io.destination import Destination, descriptor_of
+from densify._io.reader import read_batches, read_table
 from densify._io.source import STANDARD_INPUT
+from densify._io.survey import Expected, ReadOptions
 from densify._modelling.catalogue import SEED
+from densify._modelling.schema import Schema
 from densify._modelling.settings import Setting, flag_of
 from densify._modelling.table import Table
 
@@ -80,14 +82,19 @@ class Run:
     def wants_picture(self) -> bool:
         return self.given("plot") or self.given("figure")
 
-    def read(self, option: str = "file") -> Table:
-        return read_table(self._input_path(option), self.group(ReadOptions))
+    def read(self) -> Table:
+        return read_table(self._input_path("file"), self.group(ReadOptions))
 
-    def query_batches(self, na: tuple[str, ...]) -> Iterator[Table]:
-        """The rows of --query, or of FILE for a loaded model, read as the training rows were."""
+    def query_batches(self, schema: Schema, training: Table | None) -> Iterator[Table]:
+        """The rows of --query, or of FILE for a loaded model, with the training rows' gaps."""
         reading = self.group(ReadOptions)
-        reading = dataclasses.replace(reading, na=reading.na + na)
-        return read_batches(self._input_path("query" if self.given("query") else "file"), reading)
+        reading = dataclasses.replace(reading, na=reading.na + schema.na)
+        categories = frozenset(level for f in schema.features for level in f.levels or ())
+        expected = Expected(
+            schema.layout, categories, None if training is None else training.origin
+        )
+        path = self._input_path("query" if self.given("query") else "file")
+        return read_batches(path, reading, expected)
 
     def load(self, command: str) -> "Model":
         from densify._io.model_file import load_model
@@ -149,11 +156,10 @@ def _check_paths(options: Options) -> None:
         raise OptionError("FILE and --query cannot both be standard input; name a file for one")
     if options.get("query") not in piped and not Path(options["query"]).exists():
         raise DensifyError(f"cannot read {options['query']}: No such file or directory")
-    written = [
-        Path(options[name]).resolve() for name in ("output", "save", "figure") if options.get(name)
-    ]
+    paths = [options["output"] or "-", *filter(None, map(options.get, ("save", "figure")))]
+    written = [descriptor_of(path) or Path(path).resolve() for path in paths]
     if len(set(written)) < len(written) and Path(os.devnull) not in written:
-        raise OptionError("-o, --save and --figure each need a file of their own")
+        raise OptionError("the table (-o), --save and --figure each need a file of their own")
     if (
         options.get("save")
         and options.get("file")

@@ -14,14 +14,20 @@ from densify._errors import DensifyError
 _DESCRIPTOR = re.compile(r"-|/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d+)")
 
 
+def descriptor_of(path: str) -> int | None:
+    named = _DESCRIPTOR.fullmatch(path)
+    return int(named[2] or (2 if named[1] == "err" else 1)) if named else None
+
+
 class Destination:
     def __init__(self, path: str | None) -> None:
         self.name = "standard output" if path in (None, "-") else path
         self._draft: Path | None = None
         self._zipped = str(path).endswith(".gz")
+        if path is not None and not os.path.basename(path):  # noqa: PTH119 - Path drops the slash
+            raise DensifyError(f"cannot write {path!r}: it names no file")
         with self._explained():
-            if named := _DESCRIPTOR.fullmatch(path or "-"):
-                descriptor = int(named[2] or (2 if named[1] == "err" else 1))
+            if (descriptor := descriptor_of(path or "-")) is not None:
                 self._file = os.fdopen(os.dup(descriptor), "wb")
                 return
             self._final = Path(os.path.realpath(path or "-"))

@@ -9,6 +9,7 @@ import numpy as np
 from densify._core.arrays import Array, Floats, Ints, thinned
 from densify._errors import DensifyError
 from densify._modelling.spelling import (
+    CODE,
     DATE,
     GROUPED,
     MISSING,
@@ -37,7 +38,8 @@ def kind_of(table: Table, column: int) -> Kind:
     if _share(DATE.fullmatch, sample) > 0.9:
         return "dates"
     looks_numeric = NUMBER_LIKE.fullmatch
-    if _share(looks_numeric, sample) >= 0.5 or _share(looks_numeric, set(sample)) > 0.5:
+    numeric = _share(looks_numeric, sample) >= 0.5 or _share(looks_numeric, set(sample)) > 0.5
+    if numeric and not _are_codes({cell for cell in set(sample) if looks_numeric(cell)}):
         return "numbers"
     filled = [cell for cell in cells if cell not in gaps]
     return "free text" if mostly_distinct(len(set(filled)), len(filled)) else "categories"
@@ -90,6 +92,15 @@ def label_gaps(table: Table) -> frozenset[str]:
     return table.origin.na | {""}
 
 
+def _are_codes(cells: set[str]) -> bool:
+    """1A and 1B, or 4WD alone. A unit would follow several numbers, as in 5V and 9V."""
+    if not all(map(CODE.fullmatch, cells)):
+        return False
+    letters = {cell.lstrip("0123456789") for cell in cells}
+    magnitudes = all(suffix[0] in "KMGTB" for suffix in letters)
+    return len(cells) == 1 or (len(letters) > 1 and not magnitudes)
+
+
 def _share(test: Callable[[str], object], cells: Iterable[str]) -> float:
     return float(np.mean([bool(test(cell)) for cell in cells]))
 
@@ -130,7 +141,7 @@ def _decimal_mark(cells: Iterable[str], joined: str, origin: Origin) -> str:
 
 
 def _parse_cell(cell: str, mark: str, allow_groups: bool) -> float:
-    typeset = any(separator in cell for separator in "'’\u00a0\u202f")
+    typeset = any(separator in cell for separator in "'’\u00a0\u2009\u202f")
     cell = cell.replace("−", "-")
     # Only typesetters' spaces and apostrophes cannot be anything but thousands separators.
     if (allow_groups or typeset) and GROUPED[mark].fullmatch(cell):
@@ -152,4 +163,7 @@ def _diagnose(cell: str, row: int) -> str:
             "leave the column out with -x, or classify with it as --categorical"
         )
     hint = "; if it is the header, use --skip-rows" if row == 0 else ""
-    return f"{cell!r} is not a number; mend it, name it with --na, or -x the column{hint}"
+    return (
+        f"{cell!r} is not a number; mend it, name it with --na, "
+        f"or give the column to -x or --categorical{hint}"
+    )

@@ -12,7 +12,7 @@ from densify._core.classifiers.encoding import UNSEEN_LEVEL
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, listed, notice, warn, warn_rows
 from densify._modelling import cells
-from densify._modelling.spelling import IDENTIFIER, MISSING, folded
+from densify._modelling.spelling import IDENTIFIER, MISSING, NUMBER, folded
 from densify._modelling.table import Table
 from densify._modelling.values import LARGEST
 
@@ -101,6 +101,10 @@ def choose_features(
             "name one with -c, or if the columns were misread, use --delimiter or --skip-rows"
         )
     features = tuple(_feature(table, c, c in categorical, for_density) for c in chosen)
+    if categories := [feature.name for feature in features if feature.levels is not None]:
+        notice(f"read as categories: {listed(categories)}")
+    if choice.columns is None and chosen[0] == 0 and len(chosen) > 1 and _numbers_rows(table):
+        notice(f"{table.names[0]!r} counts the rows, and is fitted; -x leaves it out")
     missing = choice.missing or ("drop" if for_density else "impute")
     return Schema(features, table.names, missing, tuple(sorted(table.origin.na)))
 
@@ -143,11 +147,22 @@ def _default_columns(
     return chosen
 
 
+def _numbers_rows(table: Table) -> bool:
+    """Whether the first column is 1, 2, 3, …, as in the X that R makes of its own row names."""
+    first = list(table.columns[0][: cells.MOST_PLAIN_CATEGORIES])
+    return any(
+        first == [str(start + row) for row in range(cells.MOST_PLAIN_CATEGORIES)]
+        for start in (0, 1)
+    )
+
+
 def _feature(table: Table, column: int, categorical: bool, for_density: bool) -> Feature:
     name, kind = table.names[column], cells.kind_of(table, column)
     if kind == "empty":
         raise DensifyError(f"{table.origin.name}: column {name!r} has no values")
-    compact_dates = kind == "dates" and all(map(str.isdigit, set(table.columns[column]) - MISSING))
+    compact_dates = kind == "dates" and all(
+        map(NUMBER.fullmatch, set(table.columns[column]) - MISSING)
+    )
     if for_density or ((kind == "numbers" or compact_dates) and not categorical):
         values = cells.numbers(table, column)
         if 0 < np.fmax.reduce(values) - np.fmin.reduce(values) < 1 / LARGEST:

@@ -19,6 +19,7 @@ class Origin:
 
     name: str = "the data"
     headed: bool = True
+    delimiter: str = ","
     decimal: str | None = None  # the mark, where the file or the user has settled it
     decimal_given: bool = False
     na: frozenset[str] = frozenset()

@@ -30,6 +30,11 @@ def test_a_closed_pipe_is_silent_and_the_model_is_still_saved(shell):
     assert (done.stdout, done.stderr) == ("x1,density,log_density\n", "")
 
 
+def test_messages_go_nowhere_if_standard_error_is_closed(shell):
+    command = "densify parzen iris.csv --at 5,3,1,0"
+    assert shell(f"{command} 2>&-").stdout == shell(command).stdout
+
+
 def test_process_substitution_and_named_pipes(shell):
     plain = shell("densify classify iris.csv -m lda --save m --query iris.csv").stdout
     piped = "mkfifo out; densify classify --load <(cat m) <(gzip -c < iris.csv) -o out & cat out"

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from densify import DensifyError
-from densify._io.reader import ReadOptions, read_batches, read_table
+from densify import DensifyError, DensifyWarning
+from densify._io.reader import read_batches, read_table
+from densify._io.survey import ReadOptions
 from densify._modelling import cells
 
 
@@ -104,10 +105,33 @@ XY = {"x": [1.5, 2.5, 4.0], "y": [10, 20, 30]}
         ("y,n\nn,n\ny,y\n", {"x1": list("yny"), "x2": list("nny")}),
         ("x;y\n1,234;5\n2,345;6\n", {"x": [1.234, 2.345], "y": [5, 6]}),
         ("x\n1\u00a0234.5\n−2\n", {"x": [1234.5, -2]}),
+        ("# counts\n1,5\n2,7\n", {"x1": [1, 2], "x2": [5, 7]}),
+        ("# run 7\n# x y\n1.5 10\n2.5 20\n4 30\n", XY),
+        ("# a, b and c, by hand\n1.5,2\n3,4\n", {"x1": [1.5, 3], "x2": [2, 4]}),
+        ("#,x,y\n1,1.5,10\n2,2.5,20\n3,4,30\n", {"#": [1, 2, 3]} | XY),
+        (",0\n0,1.5\n1,2.5\n", {"": [0, 1], "0": [1.5, 2.5]}),
+        ("0,1,y\n1.5,2.5,3\n4.5,5.5,6\n", {"0": [1.5, 4.5], "1": [2.5, 5.5], "y": [3, 6]}),
+        ("x,y\r\r\n1.5,10\r\r\n2.5,20\r\r\n4,30\r\r\n", XY),
+        ("k,x\n\na,NA\nb,1\na,2\n", {"k": list("aba"), "x": [np.nan, 1, 2]}),
+        ("1.5,,\n2,3,4\n5,6,7\n", {"x1": [1.5, 2, 5], "x2": [np.nan, 3, 6], "x3": [np.nan, 4, 7]}),
+        ("a,\nb,1\na,2\n", {"x1": list("aba"), "x2": [np.nan, 1, 2]}),
+        (",,v\na,b,1\nc,d,2\n", {"": ["b", "d"], "v": [1, 2]}),
+        ("Report,\n1.5,2\n3,4\n", {"x1": [1.5, 3], "x2": [2, 4]}),
+        ('x\n1\n""\n\n2\n', {"x": [1, np.nan, 2]}),
+        ("Field notes, spring 2024\nx,y\n1.5,10\n2.5,20\n4,30\n", XY),
+        ("Waiting times, minutes\nx\n1.5\n2.5\n4\n", {"x": XY["x"]}),
+        ("Waiting times in minutes\nx\n1.5\n2.5\n4\n", {"x": XY["x"]}),
+        ("y,n,q\nn,n,p\ny,y,p\n", {"x1": list("yny"), "x2": list("nny"), "x3": list("qpp")}),
+        ('"x" "y"\n"7" 1.5 10\n"3" 2.5 20\n"4" 4 30\n', {"": [7, 3, 4]} | XY),
+        ("     x   y\n0  1.5  10\n1  2.5  20\n2    4  30\n", {"": [0, 1, 2]} | XY),
+        (
+            "drive,seat\n4WD,1A\n4WD,2C\nFWD,1A\n",
+            {"drive": ["4WD", "4WD", "FWD"], "seat": ["1A", "2C", "1A"]},
+        ),
     ],
 )
 def test_layouts(text, expected, read):
-    assert contents(read(text)) == expected
+    np.testing.assert_equal(contents(read(text)), expected)
 
 
 @pytest.mark.parametrize(
@@ -128,18 +152,48 @@ def test_layouts(text, expected, read):
         ("x\ty\n1,234\t1\n2,345\t2\n", "'1,234'.*--decimal"),
         ("x;y\n1.234;1,5\n2.345;2,5\n", "'1.234'.*--decimal"),
         ("land,2019,2020\nPeru,5.5,6\nChad,7,9\n", "--header"),
+        ("land,1990,2000\nPeru,5.5,6\nChad,7,9\n", "--header"),
+        ("1.5,oops,3\n2.5,4,5\n3.5,6,7\n", "line 1.*--no-header"),
+        ('x,y\n1,"' + "a" * 140_000 + '"', "line 2.*longer than 131,072"),
         (b"x\n1\nh\xf6he\n", "line 3.*--encoding"),
         (gzip.compress(b"x\n1\n" * 99)[:-9], "cannot read"),
         ("\n\n", "empty"),
         ("x,y\n", "no rows"),
     ],
+    ids=lambda value: repr(value)[:40],
 )
 def test_faults_are_named(text, message, read):
     with pytest.raises(DensifyError, match=message):
         contents(read(text))
 
 
+@pytest.mark.parametrize(
+    "form",
+    ["{} kg/m^2", "{} sq ft", "kr {}", "CA${}", "{}.2*", "{} ± 0.1", "{}.0D+03", "{}V", "{}°C"],
+)
+def test_a_number_with_more_to_it_is_never_a_category(form, read):
+    with pytest.raises(DensifyError, match="line 2, column 'x'"):
+        contents(read("x,y\n" + "".join(f"{form.format(i)},1\n" for i in (5, 6, 7))))
+
+
+@pytest.mark.parametrize(
+    ("text", "option"),
+    [
+        ("0\n1.5\n2.5\n", "--header"),
+        ("0,1\n1.5,2.5\n3.5,4.5\n", "--header"),
+        ("1990,2000\n15,25\n35,45\n", "--header"),
+        ("Counts\n1,5\n2,7\n", "--delimiter"),
+        ("red,big\nred,small\nblue,small\n", "--no-header"),
+    ],
+)
+def test_a_doubtful_reading_is_warned_of(text, option, read):
+    with pytest.warns(DensifyWarning, match=option):
+        read(text)
+
+
 def test_overrides(read):
+    assert contents(read("1,5\n2,5\n", decimal=",")) == {"x1": [1.5, 2.5]}
+    assert len(read("1.5,-\n2.5,3\n", na=("-",))) == 2
     assert contents(read("x;y\n1.234,5;1\n", decimal=",")) == {"x": [1234.5], "y": [1]}
     assert contents(read('x\n"1,234"\n', decimal=".")) == {"x": [1234]}
     assert contents(read("1:2\n3:4\n", delimiter=":", header=True)) == {"1": [3], "2": [4]}
@@ -159,6 +213,14 @@ def test_overrides(read):
         "Mar 9, 2024",
         "20240309",
         "2024-03-09T10:00:00Z",
+        "9. März 2024",
+        "9 de marzo de 2024",
+        "09/Mar/2024:10:00:00 +0000",
+        "202403091000",
+        "March 2024",
+        "03.2024",
+        "2024-03",
+        "2024Q1",
     ],
 )
 def test_dates_in_any_spelling(date, read):

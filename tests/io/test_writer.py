@@ -77,3 +77,8 @@ def test_output_keeps_links_and_modes_and_can_be_zipped(cli):
 def test_an_unwritable_path_is_named(path, cli):
     got = cli(f"simulate normal -o {path}")
     assert (got.status, f"cannot write {path}" in got.err) == (1, True)
+
+
+def test_json_keys_are_distinct(cli):
+    got = cli("parzen t.csv -b 1 --format jsonl", t=",,v\na,b,1\nc,d,2\n")
+    assert got.out.startswith('{"": "a", "_2": "b", "v": "1"')
