@@ -12,7 +12,7 @@ from densify._core.classifiers.encoding import UNSEEN_LEVEL
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, listed, notice, warn, warn_rows
 from densify._modelling import cells
-from densify._modelling.spelling import IDENTIFIER, MISSING, NUMBER, folded
+from densify._modelling.spelling import IDENTIFIER, MISSING, NUMBER, TOTAL, folded
 from densify._modelling.table import Table
 from densify._modelling.values import LARGEST
 
@@ -105,6 +105,7 @@ def choose_features(
         notice(f"read as categories: {listed(categories)}")
     if choice.columns is None and chosen[0] == 0 and len(chosen) > 1 and _numbers_rows(table):
         notice(f"{table.names[0]!r} counts the rows, and is fitted; -x leaves it out")
+    _warn_of_totals(table)
     missing = choice.missing or ("drop" if for_density else "impute")
     return Schema(features, table.names, missing, tuple(sorted(table.origin.na)))
 
@@ -154,6 +155,12 @@ def _numbers_rows(table: Table) -> bool:
         first == [str(start + row) for row in range(cells.MOST_PLAIN_CATEGORIES)]
         for start in (0, 1)
     )
+
+
+def _warn_of_totals(table: Table) -> None:
+    for column in table.columns[:2]:
+        if TOTAL.fullmatch(str(last := column[-1])) and np.count_nonzero(column == last) == 1:
+            warn(f"{table.place(len(table) - 1)}: {last!r} is read as one more row; remove it")
 
 
 def _feature(table: Table, column: int, categorical: bool, for_density: bool) -> Feature:

@@ -51,6 +51,7 @@ DATE = re.compile(
     rf"|{_YEAR}(?:[-/M]{_MONTH_NUMBER}|[- /]?(?:Q[1-4]|W[0-5]\d|{_MONTH}))",
     re.IGNORECASE,
 )
+TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 IDENTIFIER = re.compile(r"|id|.*_id|index|rownames|unnamed: [\d.]+", re.IGNORECASE)
 
 

@@ -80,8 +80,9 @@ class Table:
     def find(self, name: str, purpose: str) -> int:
         if (index := self.lookup(name)) is not None:
             return index
-        close = difflib.get_close_matches(name, self.names, n=1, cutoff=0.7)
-        hint = f"did you mean {close[0]!r}?" if close else f"it has {listed(self.names, 15)}"
+        names = {folded(own): own for own in self.names}
+        close = difflib.get_close_matches(folded(name), names, n=1, cutoff=0.7)
+        hint = f"did you mean {names[close[0]]!r}?" if close else f"it has {listed(self.names, 15)}"
         raise DensifyError(f"{self.origin.name} has no column {name!r} for {purpose}; {hint}")
 
 

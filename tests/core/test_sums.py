@@ -151,3 +151,13 @@ def test_jobs_do_not_change_a_bit(n, d, rng):
     x = rng.normal(size=(n, d))
     one, three = (densify.fit_parzen(x, bandwidth=0.3, jobs=jobs).log_density(x) for jobs in (1, 3))
     assert np.array_equal(one, three)
+
+
+def test_rows_that_fall_on_the_nodes_keep_the_tails_right(rng):
+    """There a spline's last weight is 0, and may round to either side of it."""
+    for h in (0.1, 0.05, 0.2):
+        x = rng.normal(size=(200_000, 2)).round(1)
+        queries = rng.uniform(-6, 6, (150, 2))
+        got = parzen(x, h, tolerance=1e-4).log_density(queries)
+        rows, counts = np.unique(x, axis=0, return_counts=True)
+        assert_allclose(got, log_parzen(rows, queries, h, weights=counts), 1e-12, 1e-4)

@@ -115,3 +115,12 @@ def test_queries_match_by_name_or_else_by_position(query, cli):
 def test_a_query_that_lacks_a_column(cli):
     got = cli("classify iris.csv --query q.csv", q="sepal_length\n5\n")
     assert (got.status, "'sepal_width'" in got.err) == (1, True)
+
+
+def test_a_row_of_totals_is_warned_of(cli):
+    assert "line 4: 'Total'" in cli("parzen t.csv -q", t="shop,x\na,1\nb,2\nTotal,3\n").err
+
+
+def test_a_first_column_that_counts_the_rows_is_pointed_out(cli):
+    table = "X,y\n" + "".join(f"{row},{row % 7}\n" for row in range(1, 30))
+    assert "'X' counts the rows" in cli("parzen t.csv -b 1", t=table).err

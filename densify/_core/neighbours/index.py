@@ -1,6 +1,6 @@
 """The neighbours of each query, with identical rows held once so that they cost nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,31 +65,38 @@ class NeighbourIndex:
         A neighbourhood holds the k nearest rows and, with `ties`, all that tie with the k-th.
         """
 
-        def visit(numbers: Ints, count: int) -> list[tuple[Ints, Floats]]:
-            count = min(count, len(self.first))
-            distances, entries = self.search.nearest(queries[numbers], count)
-            counts = self.counts[entries]
-            if leave_out is not None:
-                # By index: among equal distances, a row need not be its own first neighbour.
-                counts -= entries == self.entry[leave_out[numbers], None]
-            found = Neighbourhoods(distances, self.first[entries], counts)
-            if not ties or count == len(self.first):
-                return [(numbers, summary(found, numbers))]
-            whole = distances[:, -1] > found.radius(k) * (1 + TIE)
-            done = numbers[whole]
-            results = [(done, summary(found.select(whole), done))] if len(done) else []
-            tied = numbers[~whole]
-            for part in spans(len(tied), BLOCK_CELLS // count):
-                results += visit(tied[part], 2 * count + 8)
-            return results
+        def visit(block: Ints, first_count: int) -> Iterator[tuple[Ints, Floats]]:
+            pending = [(block, first_count)]
+            while pending:
+                numbers, count = pending.pop()
+                own = None if leave_out is None else leave_out[numbers]
+                found = self._nearest(queries[numbers], count, own)
+                if not ties or count >= len(self.first):
+                    yield numbers, summary(found, numbers)
+                    continue
+                whole = found.distances[:, -1] > found.radius(k) * (1 + TIE)
+                if whole.any():
+                    yield numbers[whole], summary(found.select(whole), numbers[whole])
+                tied = numbers[~whole]
+                pending += [
+                    (tied[p], 2 * count + 8) for p in spans(len(tied), BLOCK_CELLS // count)
+                ]
 
         count = k + (leave_out is not None) + ties * (1 + k // 8)
         on_tree = isinstance(self.search, TreeSearch)
         order = locality_order(queries) if on_tree else np.arange(len(queries))
         size = min(BLOCK_CELLS // count, 4096 if on_tree else 512)
         blocks = [order[span] for span in spans(len(queries), size)]
-        parts = map_blocks(lambda block: visit(block, count), blocks, "Finding neighbours")
+        parts = map_blocks(lambda block: list(visit(block, count)), blocks, "Finding neighbours")
         numbers, values = zip(*(piece for part in parts for piece in part), strict=True)
         result = np.empty((len(queries), *values[0].shape[1:]))
         result[np.concatenate(numbers)] = np.concatenate(values)
         return result
+
+    def _nearest(self, queries: Floats, count: int, leave_out: Ints | None) -> Neighbourhoods:
+        distances, entries = self.search.nearest(queries, min(count, len(self.first)))
+        counts = self.counts[entries]
+        if leave_out is not None:
+            # By index: among equal distances, a row need not be its own first neighbour.
+            counts -= entries == self.entry[leave_out, None]
+        return Neighbourhoods(distances, self.first[entries], counts)

@@ -55,16 +55,19 @@ class ExactSums:
         few_dimensions = d <= (10 if self.sources.window.kernel.compact else 4)
         if few_dimensions and n > 1000 and n * len(queries) > PAIRS_WORTH_A_TREE:
             return self._nearby.log_sums(queries, leave_out)
+        parts = map_blocks(
+            lambda tile: self._tile_log_sums(queries[tile], leave_out[tile]),
+            spans(len(queries), TILE_QUERIES),
+            "Summing windows",
+        )
+        return np.concatenate(parts)
+
+    def _tile_log_sums(self, queries: Floats, leave_out: Ints) -> Floats:
         units = self._merged.units(queries)
-
-        def tile_sums(tile: Ints) -> Floats:
-            extent = np.linalg.norm(np.ptp(units[tile], axis=0))
-            if extent > (2 * PRODUCT_RADIUS if len(tile) > 64 else WIDEST_TILE):
-                sums = np.empty(len(tile))
-                for half in halves(units[tile]):
-                    sums[half] = tile_sums(tile[half])
-                return sums
-            return pair_log_sums(self._merged, queries[tile], leave_out[tile])
-
-        tiles = [np.arange(len(queries))[span] for span in spans(len(queries), TILE_QUERIES)]
-        return np.concatenate(map_blocks(tile_sums, tiles, "Summing windows"))
+        extent = np.linalg.norm(np.ptp(units, axis=0))
+        if extent <= (2 * PRODUCT_RADIUS if len(queries) > 64 else WIDEST_TILE):
+            return pair_log_sums(self._merged, queries, leave_out)
+        sums = np.empty(len(queries))
+        for half in halves(units):
+            sums[half] = self._tile_log_sums(queries[half], leave_out[half])
+        return sums

@@ -55,6 +55,8 @@ class Lattice:
         upper = _convolve(spread, inflated).ravel()
         upper -= self.values
         upper /= np.maximum(self.values, 1e-300)
+        # A spline's weight can round to just below 0, and leave a node that vouches for nothing.
+        upper[(self.values <= 0) | (np.abs(upper) > 1)] = 1
         self.relative_errors = upper.astype(np.float32)
 
     def read(self, points: Floats) -> tuple[Floats, Floats]:
@@ -65,7 +67,7 @@ class Lattice:
         nearest = np.rint((clipped - self.origin) / self.resolution.step) @ self.strides
         # Splines blur the cut by a few steps.
         cut = self.resolution.cutoff - self.resolution.order * self.resolution.step / 2
-        errors = sums * self.relative_errors.take(nearest.astype(np.intp))
+        errors = np.abs(sums * self.relative_errors.take(nearest.astype(np.intp)))
         errors += self.total_height * math.exp(-(cut**2) / 2)
         (outside,) = np.nonzero(np.any(points != clipped, axis=1))
         gap = np.abs(points[outside] - clipped[outside]).max(axis=1) + self.resolution.padding

@@ -44,10 +44,11 @@ class NearbySums:
                 level = sums[tile] + LOG_NEGLIGIBLE - self.log_total
                 reach[tile] = self.widest * self.kernel.radius_at(level) * (1 + 16 * EPSILON)
                 tile = tile[distances[:, -1] <= reach[tile] + rounding[tile]]
-            if len(tile):
-                finish(tile, None)
+            pending: list[tuple[Ints, Ints | None]] = [(tile, None)] if len(tile) else []
+            while pending:
+                pending += finish_or_halve(*pending.pop())
 
-        def finish(tile: Ints, near: Ints | None) -> None:
+        def finish_or_halve(tile: Ints, near: Ints | None) -> list[tuple[Ints, Ints]]:
             own = np.asfortranarray(units[tile])
             low, high = own.min(axis=0), own.max(axis=0)
             extent, radius = np.max(high - low), np.max(reach[tile] + rounding[tile])
@@ -56,11 +57,10 @@ class NearbySums:
             near = near[self._gaps(near, low, high) <= radius]
             wasteful = len(tile) * len(near) > BLOCK_PAIRS and extent > min(radius, 6)
             if wasteful or (extent > WIDEST_TILE and len(near)):
-                for half in halves(own):
-                    finish(tile[half], near)
-            else:
-                left_out = positions(leave_out[tile], near)
-                sums[tile] = pair_log_sums(self.sources.subset(near), queries[tile], left_out)
+                return [(tile[half], near) for half in halves(own)]
+            left_out = positions(leave_out[tile], near)
+            sums[tile] = pair_log_sums(self.sources.subset(near), queries[tile], left_out)
+            return []
 
         map_blocks(start, close_tiles(units), "Summing windows")
         return sums
