@@ -153,11 +153,12 @@ def test_jobs_do_not_change_a_bit(n, d, rng):
     assert np.array_equal(one, three)
 
 
-def test_rows_that_fall_on_the_nodes_keep_the_tails_right(rng):
-    """There a spline's last weight is 0, and may round to either side of it."""
-    for h in (0.1, 0.05, 0.2):
-        x = rng.normal(size=(200_000, 2)).round(1)
-        queries = rng.uniform(-6, 6, (150, 2))
-        got = parzen(x, h, tolerance=1e-4).log_density(queries)
-        rows, counts = np.unique(x, axis=0, return_counts=True)
-        assert_allclose(got, log_parzen(rows, queries, h, weights=counts), 1e-12, 1e-4)
+def test_the_bound_holds_where_a_splines_weight_rounds_below_zero(rng):
+    """That needs a lone row that all but falls on a node, so many lone rows are tried."""
+    points = 24 * np.arange(-800, 800) + rng.random(1600)
+    sources = Sources(Window("gaussian", np.ones(1)), points.repeat(4)[:, None], np.ones(6400))
+    offsets = np.arange(-11, 11, 0.05)
+    sums, bounds = GridSums(sources, 1e-4).read((points[:, None] + offsets).reshape(-1, 1))
+    assert np.all(
+        np.abs(sums - np.tile(4 * np.exp(-(offsets**2) / 2), 1600)) <= bounds + 1e-10 * sums
+    )
