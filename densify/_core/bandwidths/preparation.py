@@ -29,7 +29,7 @@ class Prepared:
 
 def prepare(x: Floats, weights: Floats) -> Prepared:
     distinct = distinct_rows(x)
-    values = [np.unique(column, return_counts=True)[0] for column in x.T]
+    values = [np.unique(column) for column in x.T]
     steps = np.array([_rounding_step(column, len(x), len(distinct.first)) for column in values])
     floor = FLOOR_IN_STEPS * steps
     if x.shape[1] > 1:

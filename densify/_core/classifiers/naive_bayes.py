@@ -63,7 +63,7 @@ class NaiveBayes:
 
 def fit(sample: Sample, *, marginal: str, laplace: float, ddof: int) -> Fit:
     marginals: dict[int, Marginal] = {}
-    constants: list[str] = []
+    constants: dict[str, list[str]] = {}  # for a class, the columns that do not vary in it
     for source, feature in enumerate(sample.features):
         known = ~np.isnan(sample.x[:, source])
         values, labels = sample.x[known, source], sample.labels[known]
@@ -76,15 +76,18 @@ def fit(sample: Sample, *, marginal: str, laplace: float, ddof: int) -> Fit:
         groups = [values[labels == label] for label in range(len(sample.classes))]
         groups = [group if len(group) else values for group in groups]
         floor = SPREAD_OF_A_CONSTANT * float(standardising(values[:, None]).spread[0])
-        constants += [
-            f"{feature.name} in class {name}"
-            for name, group in zip(sample.classes, groups, strict=True)
-            if not varying(group)
-        ]
+        for name, group in zip(sample.classes, groups, strict=True):
+            if not varying(group):
+                constants.setdefault(name, []).append(feature.name)
         gaussian = marginal == "gaussian"
         marginals[source] = _normal(groups, floor, ddof) if gaussian else _kernel(groups, floor)
     if constants:
-        warn(f"no spread for {listed(constants, 3)}, so it gets a tenth of the column's")
+        (name, columns), *others = constants.items()
+        likewise = f" (likewise {listed(dict(others), 3)})" if others else ""
+        warn(
+            f"class {name!r} has no spread in {listed(columns, 3)}, "
+            f"so it gets a tenth of the column's{likewise}"
+        )
     return Fit(NaiveBayes(np.array(list(marginals), int), tuple(marginals.values()), sample.shares))
 
 
