@@ -77,7 +77,7 @@ def test_many_dimensions_where_densities_underflow(d, h, rng):
     )
 
 
-@pytest.mark.parametrize("exp", [PlainExponentials(), TableExponentials(50_000)])
+@pytest.mark.parametrize("exp", [PlainExponentials(), TableExponentials()])
 def test_exponentials(exp, rng):
     exponents = rng.uniform(-690, 15, (50_000, 1))
     assert_allclose(exp.row_sums(exponents * exp.scale, True), np.exp(exponents[:, 0]), rtol=3e-13)

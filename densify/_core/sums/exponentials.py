@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.introspect import opt_func_info
 
 from densify._core.arrays import Floats
+from densify._core.sums.scratch import scratch
 
 LOWEST_EXPONENT = -700.0  # exp is ten times slower where it underflows
 
@@ -39,11 +40,8 @@ class TableExponentials:
 
     scale = _STEPS / math.log(2)
 
-    def __init__(self, size: int) -> None:
-        self._scratch = np.empty((3, size), np.int64)
-
     def row_sums(self, block: Floats, may_underflow: bool) -> Floats:
-        whole, index, bits = self._scratch[:, : block.size].reshape(3, *block.shape)
+        whole, index, bits = scratch("exponentials", (3, *block.shape)).view(np.int64)
         if may_underflow:
             np.maximum(block, LOWEST_EXPONENT * self.scale, out=block)
         rounded = np.add(block, _ROUNDER, out=whole.view(float))
@@ -55,9 +53,9 @@ class TableExponentials:
         return np.asarray(_C * np.vecdot(powers, block) + powers @ np.full(block.shape[1], _B))
 
 
-def quickest_exponentials(size: int) -> PlainExponentials | TableExponentials:
+def quickest_exponentials() -> PlainExponentials | TableExponentials:
     """NumPy's own double-precision exp is vectorised only for AVX-512."""
-    return PlainExponentials() if _AVX512 else TableExponentials(size)
+    return PlainExponentials() if _AVX512 else TableExponentials()
 
 
 _AVX512 = any(

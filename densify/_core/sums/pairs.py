@@ -14,6 +14,7 @@ from densify._core.sums.exponentials import (
     PlainExponentials,
     quickest_exponentials,
 )
+from densify._core.sums.scratch import scratch
 from densify._core.sums.sources import Sources
 
 BLOCK_PAIRS = 200_000  # With smaller blocks, workers spend their time passing the GIL around.
@@ -67,7 +68,7 @@ class _Tile:
 
     def gaussian_sums(self) -> Floats:
         pairs = len(self.queries) * len(self.sources.rows)
-        exp = quickest_exponentials(BLOCK_PAIRS) if pairs > 2 * BLOCK_PAIRS else PlainExponentials()
+        exp = quickest_exponentials() if pairs > 2 * BLOCK_PAIRS else PlainExponentials()
         sums = np.zeros(len(self.queries))
         for exponents, may_underflow in self._exponents(exp.scale):
             sums += exp.row_sums(exponents, may_underflow)
@@ -89,17 +90,16 @@ class _Tile:
         """log height − ‖q − x‖²/2s² = (q, ‖q‖², 1) · (x/s², −1/2s², log height − ‖x‖²/2s²)."""
         q, radius = self.queries, self.radius
         left = scale * np.column_stack([q, np.vecdot(q, q), np.ones(len(q))])
-        buffer = np.empty(BLOCK_PAIRS)
         for start, chunk, x, parts in self._chunks(BLOCK_PAIRS):
             sharpness = 1.0 if chunk.stretch is None else chunk.stretch**-2
             squares, log_heights = np.einsum("ij,ij->i", x, x), np.log(chunk.heights)
-            right = np.empty((x.shape[1] + 2, len(x)))
+            right = scratch("rows", (x.shape[1] + 2, len(x)))
             np.multiply(x.T, sharpness, out=right[:-2])
             right[-2] = -sharpness / 2
             right[-1] = log_heights - sharpness * squares / 2
             lowest = np.min(log_heights - sharpness * (np.sqrt(squares) + radius) ** 2 / 2)
             for part in parts:
-                block = buffer[: len(q) * (part.stop - part.start)].reshape(len(q), -1)
+                block = scratch("exponents", (len(q), part.stop - part.start))
                 np.matmul(left, right[:, part], out=block)
                 masked = self._leave_out(block, start + part.start, -np.inf)
                 yield block, masked or lowest < LOWEST_EXPONENT
