@@ -10,17 +10,22 @@ BLUE, ORANGE = "#0072B2", "#E69F00"
 
 
 def convergence(table: pd.DataFrame, figure: Figure, parts: Path) -> None:
+    alpha = table.model.str.extract("alpha=(.*)", expand=False).astype(float)
+    curve = table.model.str.extract(r"schedule=(\w+)", expand=False).fillna(
+        alpha.map("α = {:g}".format)
+    )
+    table = table.assign(alpha=alpha, curve=curve).sort_values(["alpha", "size"])
     panels = {
         "Hypercube, h = α/√n": "kernel=hypercube",
         "Gaussian, h = α/√n": "kernel=gaussian",
         "Neighbours, k = α√n": "knn-density",
-        "Two dimensions": "schedule",
+        "Two dimensions, by schedule": "schedule",
     }
     for axes, (title, word) in zip(
         figure.subplots(2, 2, sharex=True).flat, panels.items(), strict=True
     ):
-        for model, rows in table[table.model.str.contains(word)].groupby("model"):
-            axes.loglog(rows["size"], rows.rmse, "o-", label=model.split(":", 1)[1])
+        for label, rows in table[table.model.str.contains(word)].groupby("curve", sort=False):
+            axes.loglog(rows["size"], rows.rmse, "o-", label=label)
         axes.set(title=title, xlabel="n", ylabel="root mean squared error")
         axes.legend()
 
