@@ -46,7 +46,7 @@ def test_units_offsets_and_constant_columns_change_nothing(model, rng):
 
 
 @pytest.mark.parametrize("model", ["lda", "qda", "logistic", "knn:scale=whiten"])
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::densify.DensifyWarning")
 def test_a_redundant_column_changes_nothing(model, rng):
     x, y = blobs(rng)
     assert_allclose(

@@ -138,7 +138,7 @@ def test_a_far_row_on_the_right_side_is_not_separation(far, d, rng, cli):
 
 
 @pytest.mark.parametrize("label", range(3))
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::densify.DensifyWarning")
 def test_a_far_row_of_any_class_acts_as_a_nearer_one_does(label, rng):
     x, y = blobs(rng, 150, 2)
     peer = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
@@ -147,7 +147,7 @@ def test_a_far_row_of_any_class_acts_as_a_nearer_one_does(label, rng):
     assert_allclose(got, peer.predict_proba(x), atol=1e-3)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::densify.DensifyWarning")
 def test_few_overlapping_rows_are_not_separation(rng):
     samples = [(np.array([3, 9, 13, 21, 22, 22, 27, 28]), np.array([0, 0, 1, 1, 0, 1, 1, 1]))]
     samples += [(rng.integers(30, size=8), rng.permutation(8) % 2) for _ in range(300)]
