@@ -58,7 +58,9 @@ def shuffled_order(x: Floats, seed: int = 0, labels: Ints | None = None) -> Ints
         ranks = np.unique(column, return_inverse=True)[1].astype(np.uint64)
         if ranks.any() and (digest := hashlib.blake2b(ranks.data).digest()) not in seen:
             seen.add(digest)
-            keys += _mix(_mix(ranks) + _mix(ranks).sum())
+            mixed = _mix(ranks)
+            mixed += mixed.sum()
+            keys += _mix(mixed)
     classes = np.zeros(len(x), np.uint64)
     if labels is not None:
         signatures = np.zeros(labels.max() + 1, np.uint64)

@@ -75,7 +75,7 @@ def _default_target(table: Table, reference: int | None) -> int:
 
 def _refuse_measurement(name: str, classes: tuple[str, ...], codes: Ints) -> None:
     counts = np.bincount(codes[codes >= 0])
-    many, rows = len(classes) > cells.MOST_PLAIN_CATEGORIES, counts.sum()
+    many, rows = len(classes) > cells.MOST_PLAIN_CATEGORIES, int(counts.sum())
     values = [label for label in classes if label not in MISSING]
     measured = cells.mostly_distinct(len(classes), rows)
     if values and all(map(NUMBER.fullmatch, values)):

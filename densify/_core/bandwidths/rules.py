@@ -15,7 +15,8 @@ def deviations(x: Floats, weights: Floats) -> Floats:
     shares = weights / weights.sum()
     centred = x - x[0]  # first, so that a large offset costs no digits
     centred -= shares @ centred
-    return np.asarray(centred * np.sqrt(shares / max(shares @ (1 - shares), 1e-300))[:, None])
+    correction = max(float(shares @ (1 - shares)), 1e-300)  # (n − 1)/n
+    return np.asarray(centred * np.sqrt(shares / correction)[:, None])
 
 
 def standard_deviations(x: Floats, weights: Floats) -> Floats:

@@ -81,7 +81,7 @@ def distance_scaling(kind: str, x: Floats, labels: Ints, indicators: Bools) -> S
     if kind == "standard":
         # Indicators stay 0 or 1: a mismatch adds 2 to a squared distance, as a typical number does.
         return Scaling(centre, np.where(indicators, 1, standardising(x).spread))
-    divisor = max(len(x) - labels.max() - 1, 1)
+    divisor = max(len(x) - int(labels.max()) - 1, 1)
     whitened = whitening(x, labels, divisor) or _shrunk_whitening(x, labels, divisor)
     return replace(whitened, centre=centre)
 

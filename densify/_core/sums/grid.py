@@ -25,7 +25,7 @@ class GridSums:
         cutoff, step = self.resolution.cutoff, self.resolution.step
         self.side = NODES_A_SIDE[d] * step - 2 * cutoff
         self.lattices: list[tuple[Floats, float, Lattice]] = []
-        nodes_left = MOST_NODES
+        nodes_left: float = MOST_NODES
         for centre, exact_cost in self._crowded_regions():
             near = np.flatnonzero(_in_cube(units, centre, self.side / 2 + cutoff))
             whole = len(near) == len(units)
