@@ -7,7 +7,7 @@ from densify import _limits
 from densify._errors import DensifyError
 from densify._feedback import listed, warn
 from densify._io.rows import Row, column, usual_width
-from densify._modelling.spelling import NUMBER
+from densify._modelling.spelling import NUMBER, counts_up
 
 YEARS = range(1800, 2101)
 
@@ -85,8 +85,8 @@ def _ascend(cells: list[str]) -> bool:
 def _has_row_names(rows: list[Row]) -> bool:
     """Distinct first cells that are quoted or padded, as R and pandas print them, or that count."""
     names = column(rows, 0)
-    counts = any(names == [str(i + start) for i in range(len(rows))] for start in (0, 1))
     printed = all(row.text.startswith(('"', row.cells[0] + "  ")) for row in rows)
     labels = all(name.isdecimal() or not NUMBER.fullmatch(name) for name in names)
     distinct = len(set(names)) == len(rows) > 1
-    return (counts or (printed and labels)) and distinct and any(row.cells[-1] for row in rows)
+    named = counts_up(names) or (printed and labels)
+    return named and distinct and any(row.cells[-1] for row in rows)

@@ -12,7 +12,6 @@ from densify._modelling.spelling import (
     CODE,
     DATE,
     GROUPED,
-    MISSING,
     NUMBER_LIKE,
     SURELY_DECIMAL,
     number_text,
@@ -30,7 +29,7 @@ def kind_of(table: Table, column: int) -> Kind:
     cells = table.columns[column]
     if cells.dtype != object:
         return "empty" if np.isnan(cells[0]) and np.isnan(cells).all() else "numbers"
-    gaps = MISSING | table.origin.na
+    gaps = table.origin.gaps
     sample = [cell for cell in thinned(cells, 1000) if cell not in gaps]
     sample = sample or [cell for cell in cells if cell not in gaps]
     if not sample:
@@ -113,7 +112,7 @@ def _parse(table: Table, column: int) -> Floats:
     if plain and mark == ".":
         with suppress(ValueError):
             return np.array(cells, float)
-    gaps = MISSING | origin.na
+    gaps = origin.gaps
     if plain:
         with suppress(ValueError):
             return np.array(

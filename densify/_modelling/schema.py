@@ -12,7 +12,7 @@ from densify._core.classifiers.encoding import UNSEEN_LEVEL
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, listed, notice, warn, warn_rows
 from densify._modelling import cells
-from densify._modelling.spelling import IDENTIFIER, MISSING, NUMBER, TOTAL, folded
+from densify._modelling.spelling import IDENTIFIER, MISSING, NUMBER, TOTAL, counts_up, folded
 from densify._modelling.table import Table
 from densify._modelling.values import LARGEST
 
@@ -151,10 +151,7 @@ def _default_columns(
 def _numbers_rows(table: Table) -> bool:
     """Whether the first column is 1, 2, 3, …, as in the X that R makes of its own row names."""
     first = list(table.columns[0][: cells.MOST_PLAIN_CATEGORIES])
-    return any(
-        first == [str(start + row) for row in range(cells.MOST_PLAIN_CATEGORIES)]
-        for start in (0, 1)
-    )
+    return len(first) == cells.MOST_PLAIN_CATEGORIES and counts_up(first)
 
 
 def _warn_of_totals(table: Table) -> None:
@@ -177,13 +174,13 @@ def _feature(table: Table, column: int, categorical: bool, for_density: bool) ->
                 f"column {name!r} varies too little to compute with; change its units"
             )
         return Feature(name)
-    levels = cells.levels_of(cells.texts(table, column), MISSING | table.origin.na)
+    levels = cells.levels_of(cells.texts(table, column), table.origin.gaps)
     warn_of_twins(f"in {name!r}, the categories", levels)
     return Feature(name, levels)
 
 
 def _level_numbers(table: Table, column: int, levels: tuple[str, ...]) -> Floats:
-    texts, gaps = cells.texts(table, column), MISSING | table.origin.na
+    texts, gaps = cells.texts(table, column), table.origin.gaps
     codes = cells.codes_of(texts, [*levels, *gaps], UNSEEN_LEVEL)
     if len(unseen := np.flatnonzero(codes == UNSEEN_LEVEL)):
         message = (

@@ -60,6 +60,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().removeprefix("# ").removesuffix(".")
 
 
+def counts_up(cells: list[str]) -> bool:
+    """Whether they are 0, 1, 2, … or 1, 2, 3, …, as row numbers are."""
+    return any(cells == [str(start + row) for row in range(len(cells))] for start in (0, 1))
+
+
 def number_text(value: float) -> str:
     """The shortest text that reads back as the same number."""
     return "" if value != value else repr(value).removesuffix(".0")

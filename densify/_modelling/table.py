@@ -10,7 +10,7 @@ import numpy as np
 from densify._core.arrays import Array, Floats, Ints
 from densify._errors import DensifyError
 from densify._feedback import listed
-from densify._modelling.spelling import folded
+from densify._modelling.spelling import MISSING, folded
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ class Origin:
     decimal: str | None = None  # the mark, where the file or the user has settled it
     decimal_given: bool = False
     na: frozenset[str] = frozenset()
+
+    @property
+    def gaps(self) -> frozenset[str]:
+        """The texts that mean a missing value."""
+        return MISSING | self.na
 
 
 @dataclass(frozen=True)
