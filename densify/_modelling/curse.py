@@ -31,9 +31,10 @@ def curse(dims: Sequence[int], n: int, fraction: float, seed: int) -> Table:
         errors = []
         with collected_warnings():
             data = labelled_rows(training, None, ColumnChoice())
+            x = data.schema.matrix(test)
             for name in ("knn", "lda"):
                 model = fit_classifier(data, make_spec(CLASSIFIERS, name), DecisionChoice())
-                predicted = model.predict(data.schema.matrix(test)).predicted
+                predicted = model.predict(x).predicted
                 errors.append(np.mean(LABELS[predicted] != test["label"]))
         return [d, fraction ** (1 / d), contrast, *errors, BAYES_ERROR]
 

@@ -35,14 +35,15 @@ def labelled_rows(
     column = _default_target(table, reference) if target is None else table.find(target, "--target")
     name, texts = table.names[column], cells.texts(table, column)
     classes = cells.levels_of(texts, cells.label_gaps(table))
+    codes = cells.codes_of(texts, classes)
     if not any(table.lookup(other) == column for other in choice.categorical):
-        _refuse_measurement(name, classes, cells.codes_of(texts, classes))
+        _refuse_measurement(name, classes, codes)
     _limits.require_at_most(
         _limits.CLASSES, len(classes), f"classes in {name!r}", "choose another --target"
     )
     schema = choose_features(table, choice, {"--target": column, "--truth": reference}, False)
     x = schema.matrix(table)
-    has_label, complete = cells.codes_of(texts, classes) >= 0, schema.usable(x)
+    has_label, complete = codes >= 0, schema.usable(x)
     fitted = has_label & complete
     classes = cells.levels_of((texts[row] for row in np.flatnonzero(fitted)), frozenset())
     if len(classes) < 2:

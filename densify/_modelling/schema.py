@@ -1,8 +1,9 @@
 """Which columns are features, and how to find the same ones in another table."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -84,9 +85,10 @@ def choose_features(
     categorical = {
         table.find(name, "--categorical") for name in _rejoined(table, choice.categorical)
     }
+    kind_of = cache(partial(cells.kind_of, table))
     if choice.columns is None:
         free = [c for c in range(len(table.names)) if c not in taken and c not in excluded]
-        chosen = _default_columns(table, free, categorical, for_density)
+        chosen = _default_columns(table, free, kind_of, categorical, for_density)
     else:
         named = [table.find(name, "--columns") for name in _rejoined(table, choice.columns)]
         chosen = [column for column in dict.fromkeys(named) if column not in excluded]
@@ -100,7 +102,7 @@ def choose_features(
             f"{table.origin.name} has no {kind} left among {listed(table.names)}; "
             "name one with -c, or if the columns were misread, use --delimiter or --skip-rows"
         )
-    features = tuple(_feature(table, c, c in categorical, for_density) for c in chosen)
+    features = tuple(_feature(table, c, kind_of(c), c in categorical, for_density) for c in chosen)
     if categories := [feature.name for feature in features if feature.levels is not None]:
         notice(f"read as categories: {listed(categories)}")
     if choice.columns is None and chosen[0] == 0 and len(chosen) > 1 and _numbers_rows(table):
@@ -130,13 +132,17 @@ def _rejoined(table: Table, parts: tuple[str, ...]) -> list[str]:
 
 
 def _default_columns(
-    table: Table, candidates: list[int], categorical: set[int], for_density: bool
+    table: Table,
+    candidates: list[int],
+    kind_of: Callable[[int], cells.Kind],
+    categorical: set[int],
+    for_density: bool,
 ) -> list[int]:
     wanted = {"numbers"} if for_density else {"numbers", "categories"}
     chosen, left_out = [], defaultdict(list)
     for column in candidates:
         name = table.names[column]
-        kind = "identifiers" if IDENTIFIER.fullmatch(name) else cells.kind_of(table, column)
+        kind = "identifiers" if IDENTIFIER.fullmatch(name) else kind_of(column)
         if column in categorical or kind in wanted:
             chosen.append(column)
         else:
@@ -160,8 +166,10 @@ def _warn_of_totals(table: Table) -> None:
             warn(f"{table.place(len(table) - 1)}: {last!r} is read as one more row; remove it")
 
 
-def _feature(table: Table, column: int, categorical: bool, for_density: bool) -> Feature:
-    name, kind = table.names[column], cells.kind_of(table, column)
+def _feature(
+    table: Table, column: int, kind: cells.Kind, categorical: bool, for_density: bool
+) -> Feature:
+    name = table.names[column]
     if kind == "empty":
         raise DensifyError(f"{table.origin.name}: column {name!r} has no values")
     compact_dates = kind == "dates" and all(
