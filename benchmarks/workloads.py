@@ -82,8 +82,8 @@ def kdepy_at_rows(x: np.ndarray) -> np.ndarray:
     return RegularGridInterpolator((grid[::1024, 0], grid[:1024, 1]), values.reshape(1024, 1024))(x)
 
 
-def at_own_rows(n: int = MILLION) -> Workload:
-    x = normal(n, 2)
+def at_own_rows() -> Workload:
+    x = normal(MILLION, 2)
     return Workload(
         lambda: densify.fit_parzen(x, bandwidth=0.1).log_density(x),
         lambda: kdepy_at_rows(x),
