@@ -147,7 +147,7 @@ class Classifier(Fitted):
         if x is None and any(given is not None for given in (y, *roles.values())):
             raise OptionError("y, weights=, counts= and group= describe the rows x; give x too")
         if x is not None and folds is not None:
-            raise OptionError("folds= cannot go with x: those rows are the test")
+            raise OptionError("folds= cannot be used with x: those rows are the test")
         with using_workers(self._jobs):
             mention_positive_class(report, model.classes, model.decision, choice)
             if report == "rows":
@@ -179,7 +179,7 @@ class Classifier(Fitted):
         if x is not None:
             return _indexed_like(self._frame(self._predict(x)[1].table(classes)), x)
         examination = self._folds(folds, seed)
-        if examination.data.sample.copies is not None:
+        if examination.data.sample.weights.counts is not None:
             raise OptionError("with counts=, a row's copies fall in several folds; give x")
         outcome, _ = examination.rows(None)
         return self._frame(Predictions(outcome.predicted, outcome.posteriors).table(classes))

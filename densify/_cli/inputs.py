@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from densify._cli.flags import Flags
+from densify._cli.flags import CommandLine
 from densify._data.schema import Schema
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError
@@ -41,7 +41,7 @@ class Inputs:
     missing: str | None
 
     @classmethod
-    def of(cls, flags: Flags) -> "Inputs":
+    def of(cls, flags: CommandLine) -> "Inputs":
         """From a command's flags. A path that cannot work fails now, not after the fit."""
         files = tuple(path for given in flags["file"] or () for path in _expanded(given))
         inputs = cls(
@@ -140,7 +140,7 @@ class Inputs:
             raise OptionError("--save would replace the data with the model; choose another name")
 
 
-def _needed_columns(flags: Flags) -> Needed:
+def _needed_columns(flags: CommandLine) -> Needed:
     labels = [flags[name] for name in ROLE_FLAGS if flags.given(name)]
     last_labels = 0
     if "target" in flags.values and not flags.given("target") and not flags.given("density"):

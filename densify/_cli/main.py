@@ -12,11 +12,11 @@ import click
 from densify import __version__
 from densify._cli.commands.classify import classify
 from densify._cli.commands.compare import compare
-from densify._cli.commands.curse import curse
-from densify._cli.commands.knn_density import knn_density
+from densify._cli.commands.densities import knn_density, parzen
+from densify._cli.commands.drift import drift
+from densify._cli.commands.experiments import curse, simulate
 from densify._cli.commands.outliers import outliers
-from densify._cli.commands.parzen import parzen
-from densify._cli.commands.simulate import simulate
+from densify._cli.commands.rows import impute, neighbours, synthesize
 from densify._cli.memory import guard_memory, out_of_memory
 from densify._cli.signals import stop_promptly
 from densify._errors import DensifyError, OptionError
@@ -25,16 +25,32 @@ from densify._setting_names import naming_flags
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
+OTHER_SPELLINGS = {"neighbors": "neighbours"}
 
 
 class _Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, OTHER_SPELLINGS.get(cmd_name, cmd_name))
+
 
 @click.group(
     cls=_Group,
-    commands=[parzen, knn_density, outliers, classify, compare, simulate, curse],
+    commands=[
+        parzen,
+        knn_density,
+        outliers,
+        drift,
+        classify,
+        compare,
+        synthesize,
+        impute,
+        neighbours,
+        simulate,
+        curse,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="""\b
 Examples:

@@ -50,7 +50,7 @@ class Outputs:
         if self.format == "parquet" and self.file.is_terminal:
             raise OptionError("Parquet cannot be read at a terminal; name a file with -o")
         if self.format == "parquet" and self.style.spreadsheet:
-            raise OptionError("--spreadsheet is for CSV, and cannot go with Parquet output")
+            raise OptionError("--spreadsheet is for CSV, and cannot be used with Parquet output")
         if self.file.path.lower().endswith(".xlsx"):
             warn(
                 f"{self.file.name} will hold text, not a workbook; for Excel, "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from densify._cli.flags import Flags
+from densify._cli.flags import CommandLine
 from densify._cli.inputs import Inputs
 from densify._cli.output import Outputs, Style
 from densify._cli.pictures import PictureChoice, Pictures
@@ -30,7 +30,7 @@ class Run:
 
 
 @contextmanager
-def started(flags: Flags) -> Iterator[Run]:
+def started(flags: CommandLine) -> Iterator[Run]:
     """Files are opened first, so that a bad path fails at once, and get their names last."""
     messenger = Messenger(flags.given("quiet"))
     with ExitStack() as stack, listening(messenger), using_workers(flags["jobs"]):

@@ -18,8 +18,8 @@ class Split:
 
     train: Ints
     test: Ints
-    train_copies: Ints | None = None  # one for each of `train`; None if rows keep all theirs
-    test_copies: Ints | None = None
+    train_counts: Ints | None = None  # one for each of `train`; None if rows keep all theirs
+    test_counts: Ints | None = None
 
 
 class Folds(Protocol):

@@ -6,9 +6,10 @@ import numpy as np
 
 from densify import _limits
 from densify._core.arrays import Bools, Floats, Ints
-from densify._core.classifiers.base import Sample
 from densify._core.copies import sets_of_copies
+from densify._core.sample import Sample
 from densify._core.splitting import Scheme
+from densify._core.weights import RowWeights
 from densify._data import cells
 from densify._data.roles import NO_ROLES, RoleChoice, Roles, read_roles
 from densify._data.schema import ColumnChoice, Schema, choose_features
@@ -79,7 +80,7 @@ def labelled_rows(
     _notice_rows(np.asarray(np.isnan(sample.x).any(axis=1)), "with missing values: imputed")
     warn_of_oddities(sample)
     if roles.groups is None and roles.times is None:
-        sample = replace(sample, scheme=copies_together(sample.x, labels, sample.copies))
+        sample = replace(sample, scheme=copies_together(sample.x, labels, sample.weights.counts))
         warn_of_repeated_subjects(table, sample, taken.values())
     return Labelled(schema, name, sample, x, fitted, roles.times)
 
@@ -131,8 +132,11 @@ def _sample(
         schema.features,
         labels,
         classes,
-        weights=None if weights is None or np.ptp(weights) == 0 else weights / weights.max(),
-        copies=None if roles.counts is None else roles.counts[fitted].astype(np.intp),
+        weights=RowWeights(
+            len(labels),
+            None if weights is None or np.ptp(weights) == 0 else weights / weights.max(),
+            None if roles.counts is None else roles.counts[fitted].astype(np.intp),
+        ),
         scheme=Scheme(roles.groups, roles.times).subset(fitted),
         numbers=None if fitted.all() else np.flatnonzero(fitted),
     )

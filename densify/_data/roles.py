@@ -29,7 +29,8 @@ class RoleChoice:
     def __post_init__(self) -> None:
         if self.group is not None and self.time is not None:
             raise OptionError(
-                f"{setting('group')} cannot go with {setting('time')}: a group that lasts across "
+                f"{setting('group')} cannot be used with {setting('time')}: a group that lasts "
+                "across "
                 "a cut in time would be on both sides of it; choose the one that new rows will face"
             )
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from densify._core.arrays import Ints
-from densify._core.classifiers.base import Sample
+from densify._core.sample import Sample
 from densify._data import cells
 from densify._data.spelling import IDENTIFIER
 from densify._data.table import Table

@@ -3,8 +3,8 @@
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
-from densify._core.classifiers.base import Sample
-from densify._core.classifiers.encoding import informative
+from densify._core.features.encoding import informative
+from densify._core.sample import Sample
 from densify._data import cells
 from densify._data.schema import warn_of_twins
 from densify._data.spelling import MISSING, NUMBER, SURELY_DECIMAL
@@ -50,7 +50,7 @@ def warn_of_oddities(sample: Sample) -> None:
             f"if it means no label, name it with {setting('na')}"
         )
     warn_of_twins("the classes", sample.classes)
-    if (lone := np.bincount(sample.labels, sample.copies) == 1).any():
+    if (lone := np.bincount(sample.labels, sample.weights.counts) == 1).any():
         names = listed(np.array(sample.classes)[lone])
         warn(f"only one row has the class {names}, so it cannot be both learned and tested")
     if not (useful := informative(sample)).all():

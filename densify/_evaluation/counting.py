@@ -66,7 +66,7 @@ class Counting:
     def held_out(self, split: Split, fold: int) -> "Counting":
         """The rows, or the copies, that a split tests."""
         part = self.take(split.test)
-        copies = part.copies if split.test_copies is None else split.test_copies
+        copies = part.copies if split.test_counts is None else split.test_counts
         return Counting(copies, np.full(len(copies), fold), part.weights, part.groups)
 
     def mean(self, values: Array) -> float:

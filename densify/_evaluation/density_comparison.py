@@ -79,9 +79,9 @@ class _Work:
         split = self.folding.split(fold)
         training, copies = np.zeros(len(self.data.x), bool), None
         training[self.fitted[split.train]] = True
-        if split.train_copies is not None:
+        if split.train_counts is not None:
             copies = np.zeros(len(training))
-            copies[self.fitted[split.train]] = split.train_copies
+            copies[self.fitted[split.train]] = split.train_counts
         model = self.data.fit(spec, training, copies)
         x, truth, counting = self.tested.x, self.tested.truth, self.tested.counting
         if not self.on_query:

@@ -8,9 +8,10 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints
-from densify._core.classifiers.base import Choice, Sample
 from densify._core.classifiers.decision import Decision
+from densify._core.sample import Sample
 from densify._core.splitting import Split
+from densify._core.tuning import Choice
 from densify._data import cells
 from densify._data.labelled import Labelled
 from densify._data.schema import Schema
@@ -36,7 +37,9 @@ NO_FOLD = -1
 
 def rows_of(sample: Sample) -> Rows:
     """What the folds need to know of a sample."""
-    return Rows(sample.x, sample.labels, sample.scheme, sample.weights, sample.copies)
+    return Rows(
+        sample.x, sample.labels, sample.scheme, sample.weights.relative, sample.weights.counts
+    )
 
 
 def fit_split(data: Labelled, spec: Spec, choice: DecisionChoice, split: Split) -> ClassifierModel:
@@ -175,8 +178,8 @@ class CrossValidation:
                 explained[name][rows] = values
         actual, weights = np.full(len(x), cells.NO_LABEL), np.ones(len(x))
         actual[self.data.fitted] = sample.labels
-        if sample.weights is not None:
-            weights[self.data.fitted] = sample.weights
+        if sample.weights.relative is not None:
+            weights[self.data.fitted] = sample.weights.relative
         counting = Counting.of(len(x), weights)
         return Outcome(actual, found.predicted, found.posteriors, counting), explained
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints, sums_by
-from densify._core.classifiers.tuning import brier
+from densify._core.tuning import brier
 from densify._evaluation.counting import Counting
 
 LEAST_PROBABILITY = 1e-15  # so that one sure mistake does not make the log loss infinite

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import special
 
-from densify._core.classifiers.base import Feature, Sample
+from densify._core.sample import Feature, Sample
 from densify._core.splitting import Scheme
+from densify._core.weights import RowWeights
 from densify._models.classifiers.registry import CLASSIFIERS
 from densify._options.settings import make_spec
 
@@ -18,14 +19,22 @@ TUNED = [
 ]
 
 
-def sample_of(x, y, categories=(), groups=None, times=None, **more):
+def sample_of(x, y, categories=(), groups=None, times=None, weights=None, copies=None, **more):
     """The columns in `categories` hold the numbers of levels."""
     features = tuple(
         Feature(f"x{j}", tuple(map(str, range(1000))) if j in categories else None)
         for j in range(x.shape[1])
     )
     classes = tuple(map(str, range(y.max() + 1)))
-    return Sample(x.astype(float), features, y, classes, scheme=Scheme(groups, times), **more)
+    return Sample(
+        x.astype(float),
+        features,
+        y,
+        classes,
+        weights=RowWeights(len(x), weights, copies),
+        scheme=Scheme(groups, times),
+        **more,
+    )
 
 
 def fitted(model, sample):

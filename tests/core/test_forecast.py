@@ -10,7 +10,7 @@ from densify._core import forecast
 from densify._core.forecast import forecasting
 from densify._feedback import Listener, collected_warnings, listener, listening, notice, warn_rows
 from densify._setting_names import naming_flags
-from tests.core.test_sums import parzen
+from tests.core.sums.test_sums import parzen
 
 
 class Notes(Listener):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from densify._core.classifiers.base import Feature
+from densify._core.sample import Feature
 from densify._data.results import Results
 from densify._display.charts import outliers
 

@@ -75,7 +75,7 @@ def test_a_row_with_no_group_is_a_group_of_its_own(cli):
 
 
 @pytest.mark.parametrize("extra", ["doubled", "oversampled"])
-def test_copies_do_not_leak(extra, cli, rng):
+def test_counts_do_not_leak(extra, cli, rng):
     table = pd.DataFrame(rng.normal(size=(120, 3)).round(2)).assign(y=np.arange(120) < 30)
     copies = (
         table if extra == "doubled" else table[table.y].sample(60, replace=True, random_state=0)
@@ -87,7 +87,7 @@ def test_copies_do_not_leak(extra, cli, rng):
     assert "warning" not in got.err
 
 
-def test_copies_do_not_reward_a_narrow_window(cli, rng):
+def test_counts_do_not_reward_a_narrow_window(cli, rng):
     table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["a", "b"])
     command = "compare t.csv --density -m parzen:bandwidth=0.001,0.5 --folds loo"
     single = cli(command, t=text(table)).numbers("log_likelihood")
@@ -154,7 +154,7 @@ def test_dates_that_could_be_swapped_take_a_format(cli):
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
-        ("classify --group g --time t", 2, "--group cannot go with --time"),
+        ("classify --group g --time t", 2, "--group cannot be used with --time"),
         ("compare --time t --repeats 2", 2, "--time makes the same folds"),
         ("compare --folds loo --repeats 2", 2, "--folds loo makes the same folds"),
         ("classify --group same", 1, "only one group"),
@@ -164,7 +164,7 @@ def test_dates_that_could_be_swapped_take_a_format(cli):
         ("classify --counts t", 2, "--query"),
         ("classify --counts x --report metrics", 1, "line 2, column 'x': --counts must be whole"),
         ("classify --weights minus", 1, "line 4, column 'minus': --weights must be 0 or more"),
-        ("classify --explain --report metrics", 2, "--explain cannot go with --report"),
+        ("classify --explain --report metrics", 2, "--explain cannot be used with --report"),
         ("compare --log x", 2, "needs --density"),
         ("classify --folds 5", 1, "4 rows cannot fill the folds"),
     ],

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import densify
 from densify import _limits
-from densify._io.model_files.archive import VERSION, all_record_kinds
+from densify._io.model_files.archive import all_record_kinds
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 # The machine's sums are in single precision, which differs a little between processors.
@@ -52,10 +52,10 @@ def test_old_files_give_the_results_that_they_gave(fixture, cli):
     assert header(fixture.saved)["version"] == int(fixture.saved.parent.name[1:])
     got = cli(fixture.loading, fixture.saved, fixture.query)
     released = type(got)(0, fixture.saved.with_suffix(".csv").read_text(), "")
-    assert got.names == released.names
+    assert got.names[: len(released.names)] == released.names
     echoed = fixture.query.read_text().splitlines()[0].split(",")
     allowed = MACHINE_TOLERANCE if "kernel-machine" in fixture.command else 1e-300
-    for column in got.names:
+    for column in released.names:
         if column in (*echoed, "predicted", "reason"):
             assert got.column(column) == released.column(column)
         else:
@@ -63,7 +63,7 @@ def test_old_files_give_the_results_that_they_gave(fixture, cli):
 
 
 def test_the_fixtures_hold_every_kind_of_record():
-    headers = " ".join(json.dumps(header(path)) for path in FIXTURES.glob(f"v{VERSION}/*.npz"))
+    headers = " ".join(json.dumps(header(path)) for path in FIXTURES.glob("v*/*.npz"))
     assert [tag for tag in all_record_kinds() if f'"record": "{tag}"' not in headers] == []
 
 
@@ -85,7 +85,7 @@ def rewritten(change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda head, _: head.update(version=3), "version 3, newer"),
+        (lambda head, _: head.update(version=4), "version 4, newer"),
         (lambda head, _: head.update(format="other"), "not a densify model"),
         (lambda head, _: head["model"].update(record="os.system"), "not a densify model"),
         (lambda _, arrays: arrays.pop("array_5"), "damaged"),

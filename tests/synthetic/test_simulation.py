@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from densify._cli.commands.simulate import NAMES
+from densify._cli.commands.experiments import NAMES
 from densify._synthetic.mixtures import MARRON_WAND
 from densify._synthetic.simulation import LABELLED, mixture_density
 

@@ -1,7 +1,7 @@
 """The flags and the help of `densify classify`."""
 
 from densify._cli import flags
-from densify._cli.commands import files, pictures, shared
+from densify._cli.commands import shared
 from densify._models.classifiers.registry import CLASSIFIERS
 from densify._options.catalogue.classifiers import MODEL_SETTINGS
 from densify._options.catalogue.densities import DATE_FORMAT
@@ -23,14 +23,14 @@ _MODEL_HELP = f"One of {', '.join(CLASSIFIERS)}; or a spec, such as knn:k=5:scal
             flags.switch("explain", "Add the reasons for each prediction."),
             shared.SAVE,
             shared.LOAD,
-            *pictures.PICTURES,
+            *shared.PICTURES,
         ],
         "Columns": shared.LABELS_AND_COLUMNS,
         "Rows and folds": flags.options_for([FOLDS, *ROLE_SETTINGS, DATE_FORMAT]),
         "Decision": shared.DECISION,
         "Options of the models": flags.model_options(MODEL_SETTINGS),
-        "Reading": files.READING,
-        "Output": [*files.OUTPUT, *shared.RUNNING],
+        "Reading": shared.READING,
+        "Output": [*shared.OUTPUT, *shared.RUNNING],
     },
     [
         "densify classify train.csv -t species -m lda --query new.csv -o out.csv",
@@ -38,9 +38,9 @@ _MODEL_HELP = f"One of {', '.join(CLASSIFIERS)}; or a spec, such as knn:k=5:scal
         "densify classify heart.csv -m logistic --report coefficients",
         "densify classify iris.csv -c petal_length,petal_width -m qda --plot",
     ],
-    files.FILE,
+    shared.FILE,
 )
-def classify(given: flags.Flags) -> None:
+def classify(given: flags.CommandLine) -> None:
     """Predict a label, with a probability for each class.
 
     Without --query, each row of FILE is predicted by a model that did not see it.

@@ -1,7 +1,7 @@
 """The flags and the help of `densify compare`."""
 
 from densify._cli import flags
-from densify._cli.commands import files, pictures, shared
+from densify._cli.commands import shared
 from densify._models.classifiers.registry import CLASSIFIERS
 from densify._options.catalogue.densities import DATE_FORMAT, LOG, PERIOD, POINT_MASS
 from densify._options.catalogue.evaluation import FOLDS, METRIC, REPEATS, ROLE_SETTINGS
@@ -33,11 +33,11 @@ _MODEL_HELP = "A model to try; knn:k=1,5,15 is three. Repeatable. [default: all,
             flags.switch("per_fold", "Give a row for each model and fold."),
             flags.switch("timings", "Add the seconds that each model took."),
             flags.path("--save", metavar="MODEL", help="Store the winner, refitted on all rows."),
-            *pictures.PICTURES,
+            *shared.PICTURES,
         ],
         "Kinds of column (with --density)": flags.options_for([LOG, PERIOD, POINT_MASS]),
-        "Reading": files.READING,
-        "Output": [*files.OUTPUT, *shared.RUNNING],
+        "Reading": shared.READING,
+        "Output": [*shared.OUTPUT, *shared.RUNNING],
     },
     [
         "densify compare penguins.csv -t species --save best.npz",
@@ -45,9 +45,9 @@ _MODEL_HELP = "A model to try; knn:k=1,5,15 is three. Repeatable. [default: all,
         "densify compare wine.csv -m lda -m knn:k=1,5,15 --folds loo",
         "densify compare iris.csv --density -m parzen:bandwidth=auto,scott",
     ],
-    files.FILE,
+    shared.FILE,
 )
-def compare(given: flags.Flags) -> None:
+def compare(given: flags.CommandLine) -> None:
     """Rank models on the same held-out rows.
 
     Tuning happens inside each fold. diff is a model's distance from the best, and diff_se its

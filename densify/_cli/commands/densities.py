@@ -1,15 +1,40 @@
-"""The flags that `parzen` and `knn-density` share."""
+"""The flags and the help of `densify parzen` and `densify knn-density`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
-from densify._cli.commands.files import OUTPUT, READING
-from densify._cli.commands.pictures import PICTURES
-from densify._cli.commands.shared import COLUMNS, LOAD, RUNNING, SAVE
+from densify._cli import flags
+from densify._cli.commands import shared
+from densify._cli.commands.shared import COLUMNS, LOAD, OUTPUT, PICTURES, READING, RUNNING, SAVE
 from densify._cli.flags import Sections, model_options, option, options_for, path, switch, text
-from densify._options.catalogue.densities import AT, COUNTS, GRID, LOWEST
-from densify._options.settings import Setting
+from densify._options import parsers
+from densify._options.catalogue.answers import ANSWERS, BAND, LEVELS
+from densify._options.catalogue.densities import (
+    AT,
+    COUNTS,
+    DATE_FORMAT,
+    GRID,
+    KNN_SETTINGS,
+    LOG,
+    LOWEST,
+    PARZEN_SETTINGS,
+    TRANSFORM_SETTINGS,
+    WEIGHTS,
+)
+from densify._options.settings import Setting, word_setting
+
+_PARZEN_REPORT = word_setting(
+    "report", ("rows", *ANSWERS, "summary"), "The table to give; summary shows what was fitted."
+)
+_SAMPLE = Setting("sample", parsers.whole(1), "N", "Draw N random rows from the estimate.")
+
+# The reports of parzen are parsed, so that the refusal can give its reason.
+_KNN_REPORT = replace(
+    word_setting("report", ("rows", "summary"), "summary shows what was fitted."),
+    parse=parsers.choice("rows", "summary", *ANSWERS),
+)
 
 
 def density_sections(
@@ -37,3 +62,56 @@ def density_sections(
         "Reading": READING,
         "Output": [*OUTPUT, *RUNNING],
     }
+
+
+@flags.command(
+    "parzen",
+    density_sections(
+        PARZEN_SETTINGS,
+        [WEIGHTS],
+        TRANSFORM_SETTINGS,
+        [
+            flags.option(_PARZEN_REPORT),
+            flags.option(LEVELS),
+            flags.switch("cdf", "Add the share of the mass at or below each point (one column)."),
+            flags.option(BAND),
+            flags.option(_SAMPLE),
+        ],
+    ),
+    [
+        "densify parzen penguins.csv -c flipper_length_mm --grid 200 --plot",
+        "densify parzen penguins.csv --loo --lowest 5",
+        "densify parzen claims.csv -c amount --log amount --point-mass 0 --report quantiles",
+        "densify parzen flights.csv -c hour --period hour=24 --by carrier --grid 97",
+    ],
+    shared.FILE,
+)
+def parzen(given: flags.CommandLine) -> None:
+    """Estimate a density with Parzen windows.
+
+    It is the average of one smooth bump for each row, over the numeric columns of FILE or of
+    standard input. The width of the bumps is chosen from the data.
+    """
+    from densify._cli.handlers.densities import estimate
+
+    estimate("parzen", given)
+
+
+@flags.command(
+    "knn-density",
+    density_sections(KNN_SETTINGS, [], [LOG, DATE_FORMAT], [flags.option(_KNN_REPORT)]),
+    [
+        "densify knn-density points.csv --alpha 1 --loo --lowest 10",
+        "densify knn-density iris.csv -c petal_length -k 15 --grid 100 --plot",
+    ],
+    shared.FILE,
+)
+def knn_density(given: flags.CommandLine) -> None:
+    """Estimate a density from the k nearest neighbours.
+
+    p(x) = k / (n V), where V is the volume of the smallest ball around x that holds k rows.
+    This estimate does not integrate to 1: use it to rank rows, and parzen for probabilities.
+    """
+    from densify._cli.handlers.densities import estimate
+
+    estimate("knn-density", given)

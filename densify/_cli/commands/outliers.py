@@ -3,7 +3,7 @@
 import click
 
 from densify._cli import flags
-from densify._cli.commands import files, pictures, shared
+from densify._cli.commands import shared
 from densify._options.catalogue import outliers as catalogue
 from densify._options.catalogue.densities import LOWEST
 from densify._options.settings import word_setting
@@ -26,7 +26,7 @@ _REFUSED_WEIGHTS = click.Option(["--weights"], hidden=True)  # It is there to be
             flags.option(
                 word_setting("report", catalogue.REPORTS, "summary shows what was fitted.")
             ),
-            *pictures.PICTURES,
+            *shared.PICTURES,
         ],
         "Columns": [
             *flags.options_for(
@@ -34,17 +34,17 @@ _REFUSED_WEIGHTS = click.Option(["--weights"], hidden=True)  # It is there to be
             ),
             _REFUSED_WEIGHTS,
         ],
-        "Reading": files.READING,
-        "Output": [*files.OUTPUT, *shared.RUNNING],
+        "Reading": shared.READING,
+        "Output": [*shared.OUTPUT, *shared.RUNNING],
     },
     [
         "densify outliers penguins.csv --flagged",
         "densify outliers january.csv --save monitor.npz --lowest 10",
         "densify outliers --load monitor.npz february.csv --rate 0.001 --flagged",
     ],
-    files.FILE,
+    shared.FILE,
 )
-def outliers(given: flags.Flags) -> None:
+def outliers(given: flags.CommandLine) -> None:
     """Find the odd rows, and say why each is odd.
 
     It fits one density to all the columns: numbers, categories and gaps. Each row gets a score

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from densify._cli.flags import Flags
+from densify._cli.flags import CommandLine
 from densify._cli.run import Run, started
 from densify._core.arrays import Floats, Ints
 from densify._core.classifiers.decision import Decision
@@ -54,7 +54,7 @@ _LAYOUTS = {"confusion": layouts.confusion_matrix, "coefficients": layouts.coeff
 class _TrainingJob:
     """The model is fitted to FILE, and predicts a query or else the folds of FILE."""
 
-    flags: Flags
+    flags: CommandLine
     run: Run
     spec: Spec
     table: Table
@@ -99,7 +99,7 @@ class _TrainingJob:
 class _LoadedJob:
     """A saved model predicts FILE."""
 
-    flags: Flags
+    flags: CommandLine
     run: Run
     model: ClassifierModel
 
@@ -139,7 +139,7 @@ class _LoadedJob:
 _Job = _TrainingJob | _LoadedJob
 
 
-def predict(flags: Flags) -> None:
+def predict(flags: CommandLine) -> None:
     """Runs the command."""
     settings = flags.of(MODEL_SETTINGS)
     spec = make_spec(CLASSIFIERS, flags["model"] or "knn", settings)
@@ -164,23 +164,23 @@ def predict(flags: Flags) -> None:
             _draw(job, report, table)
 
 
-def _report(flags: Flags) -> str:
+def _report(flags: CommandLine) -> str:
     return flags["report"] or "rows"
 
 
-def _gives_rows(flags: Flags) -> bool:
+def _gives_rows(flags: CommandLine) -> bool:
     only_fits = flags.given("save") and not any(map(flags.given, _ASKING_FOR_ROWS))
     return _report(flags) == "rows" and not only_fits
 
 
-def _training_job(flags: Flags, run: Run, spec: Spec) -> _TrainingJob:
+def _training_job(flags: CommandLine, run: Run, spec: Spec) -> _TrainingJob:
     roles = flags.record(RoleChoice)
     table = run.inputs.read(echo=_gives_rows(flags) and not flags.given("query"))
     data = labelled_rows(table, flags["target"], flags.record(ColumnChoice), None, roles)
     return _TrainingJob(flags, run, spec, table, data)
 
 
-def _loaded_job(flags: Flags, run: Run) -> _LoadedJob:
+def _loaded_job(flags: CommandLine, run: Run) -> _LoadedJob:
     model = run.inputs.load("classify")
     assert isinstance(model, ClassifierModel)
     decision = flags.record(DecisionChoice).applied_to(model.decision, model.classes)
@@ -193,7 +193,7 @@ def _loaded_job(flags: Flags, run: Run) -> _LoadedJob:
 
 
 def _query_batches(
-    flags: Flags, run: Run, model: ClassifierModel, training: Table | None
+    flags: CommandLine, run: Run, model: ClassifierModel, training: Table | None
 ) -> Iterator[Batch]:
     read = run.inputs.query_parts if on_cluster() else run.inputs.query_batches
     return read(model.schema, training, echo=_report(flags) == "rows", also=[model.target])
@@ -246,7 +246,7 @@ def _draw(job: _Job, report: str, table: Results | None) -> None:
     job.run.pictures.draw(charts)
 
 
-def _check_combinations(flags: Flags, settings: Iterable[str], model_name: str) -> None:
+def _check_combinations(flags: CommandLine, settings: Iterable[str], model_name: str) -> None:
     report = _report(flags)
     fitting = [*settings, "model", "columns", "exclude", "categorical", "folds", "time"]
     flags.refuse("load", fitting, "the model is already fitted")

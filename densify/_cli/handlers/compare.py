@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from densify._cli.flags import Flags
+from densify._cli.flags import CommandLine
 from densify._cli.run import Run, started
 from densify._data.labelled import labelled_rows
 from densify._data.roles import RoleChoice
@@ -33,7 +33,7 @@ _FOR_DENSITIES = ("log", "period", "point_mass")
 MOST_COLUMNS_DRAWN = 2
 
 
-def rank(flags: Flags) -> None:
+def rank(flags: CommandLine) -> None:
     """Runs the command."""
     specs = expand_specs(DENSITIES if flags["density"] else CLASSIFIERS, flags["model"])
     with started(flags) as run:
@@ -51,7 +51,7 @@ def rank(flags: Flags) -> None:
 
 
 def _rank_classifiers(
-    flags: Flags, run: Run, table: Table, specs: list[Spec], roles: RoleChoice
+    flags: CommandLine, run: Run, table: Table, specs: list[Spec], roles: RoleChoice
 ) -> None:
     truth = _own_truth(flags, table)
     data = labelled_rows(table, flags["target"], flags.record(ColumnChoice), truth, roles)
@@ -65,7 +65,7 @@ def _rank_classifiers(
 
 
 def _rank_densities(
-    flags: Flags, run: Run, table: Table, specs: list[Spec], roles: RoleChoice
+    flags: CommandLine, run: Run, table: Table, specs: list[Spec], roles: RoleChoice
 ) -> None:
     choice = flags.record(ColumnChoice)
     ties = tuple(name for name in (roles.group, roles.time) if name is not None)
@@ -93,7 +93,7 @@ def _rank_densities(
 
 
 def _save_and_write(
-    flags: Flags, run: Run, comparison: Comparison, refit: Callable[[Spec], Model]
+    flags: CommandLine, run: Run, comparison: Comparison, refit: Callable[[Spec], Model]
 ) -> None:
     if flags.given("save"):
         if comparison.winner is None:
@@ -104,7 +104,9 @@ def _save_and_write(
     run.outputs.emit([comparison.table], layout)
 
 
-def _plan(flags: Flags, run: Run, schema: Schema, table: Table, target: str | None = None) -> Plan:
+def _plan(
+    flags: CommandLine, run: Run, schema: Schema, table: Table, target: str | None = None
+) -> Plan:
     query = None
     if flags.given("query"):
         batches = run.inputs.query_batches(schema, table, echo=False, also=[target])
@@ -120,7 +122,7 @@ def _plan(flags: Flags, run: Run, schema: Schema, table: Table, target: str | No
     )
 
 
-def _own_truth(flags: Flags, table: Table) -> str | None:
+def _own_truth(flags: CommandLine, table: Table) -> str | None:
     """With a test file, the training file need not have the --truth column."""
     truth: str | None = flags["truth"]
     return None if truth and flags.given("query") and table.lookup(truth) is None else truth

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from densify._cli.flags import Flags
+from densify._cli.flags import CommandLine
 from densify._cli.run import Run, started
 from densify._core.tasks import on_cluster
 from densify._data.results import Results
@@ -35,7 +35,7 @@ class _Training:
     data: DensityData
 
 
-def estimate(name: str, flags: Flags) -> None:
+def estimate(name: str, flags: CommandLine) -> None:
     """Fits or loads the density of this name, and gives what the flags ask of it."""
     settings = flags.of(DENSITIES[name])
     spec = make_spec(DENSITIES, name, settings)
@@ -61,7 +61,7 @@ def estimate(name: str, flags: Flags) -> None:
             run.pictures.draw(charts)
 
 
-def _loaded(flags: Flags, run: Run, name: str) -> DensityModel:
+def _loaded(flags: CommandLine, run: Run, name: str) -> DensityModel:
     model = run.inputs.load(name)
     assert isinstance(model, DensityModel)
     if flags.given("date_format"):
@@ -70,7 +70,7 @@ def _loaded(flags: Flags, run: Run, name: str) -> DensityModel:
     return model
 
 
-def _read(flags: Flags, run: Run, spec: Spec) -> _Training:
+def _read(flags: CommandLine, run: Run, spec: Spec) -> _Training:
     echo = flags["report"] in (None, "rows") and not any(map(flags.given, _OTHER_ROWS))
     table, kinds = run.inputs.read(echo=echo), flags.record(TransformChoice)
     try:
@@ -83,7 +83,7 @@ def _read(flags: Flags, run: Run, spec: Spec) -> _Training:
 
 
 def _checked_data(
-    flags: Flags, run: Run, spec: Spec, table: Table, kinds: TransformChoice
+    flags: CommandLine, run: Run, spec: Spec, table: Table, kinds: TransformChoice
 ) -> DensityData:
     data = density_data(
         table,
@@ -99,7 +99,7 @@ def _checked_data(
     return data
 
 
-def _report(flags: Flags, model: DensityModel) -> Results | None:
+def _report(flags: CommandLine, model: DensityModel) -> Results | None:
     """The table of any report but the rows."""
     if flags["report"] == "summary":
         return model.summary()
@@ -109,7 +109,7 @@ def _report(flags: Flags, model: DensityModel) -> Results | None:
 
 
 def _rows(
-    flags: Flags, run: Run, model: DensityModel, training: _Training | None
+    flags: CommandLine, run: Run, model: DensityModel, training: _Training | None
 ) -> Iterable[Results]:
     if flags.given("sample"):
         return scoring.draws(model, flags["sample"], flags.value(SEED))
@@ -133,7 +133,7 @@ def _rows(
     return [scoring.least_likely(scored, flags["lowest"])] if flags.given("lowest") else scored
 
 
-def _check_combinations(flags: Flags, settings: Iterable[str]) -> None:
+def _check_combinations(flags: CommandLine, settings: Iterable[str]) -> None:
     flags.refuse("loo", _OTHER_ROWS, "only a fitted row can be left out")
     for number, place in enumerate(_PLACES):
         flags.refuse(place, _PLACES[number + 1 :], "each says which rows to give")
@@ -144,7 +144,7 @@ def _check_combinations(flags: Flags, settings: Iterable[str]) -> None:
             flags.refuse(place, ["file"], "with --load, each says which rows to give")
 
 
-def _check_report(flags: Flags, run: Run, name: str) -> None:
+def _check_report(flags: CommandLine, run: Run, name: str) -> None:
     if flags["report"] not in ANSWERS:
         return
     if name != "parzen":
@@ -156,7 +156,7 @@ def _check_report(flags: Flags, run: Run, name: str) -> None:
     flags.refuse("load", ["file"], f"the {flags['report']} come from the model alone")
 
 
-def _check_columns(flags: Flags, run: Run, schema: Schema, transform: Transform) -> None:
+def _check_columns(flags: CommandLine, run: Run, schema: Schema, transform: Transform) -> None:
     """Whatever can be refused before the bandwidth is chosen."""
     require_answerable(flags["report"] or "rows", schema.names, flags["levels"])
     if flags.given("grid"):

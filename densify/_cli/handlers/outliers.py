@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densify._cli.flags import Flags
+from densify._cli.flags import CommandLine
 from densify._cli.run import Run, started
 from densify._core.tasks import on_cluster
 from densify._data.results import Results
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _FITTING = ("columns", "exclude", "categorical", "log", "period", "counts", "by")
 
 
-def find_outliers(flags: Flags) -> None:
+def find_outliers(flags: CommandLine) -> None:
     """Fits or loads a monitor, and writes its verdicts."""
     if flags.given("weights"):
         raise OptionError(
@@ -61,7 +61,7 @@ def find_outliers(flags: Flags) -> None:
             run.pictures.draw(watch.charts(model.schema.features, model.rate, model.transform))
 
 
-def _loaded(flags: Flags, run: Run) -> tuple[OutlierModel, Iterator[scoring.Scored]]:
+def _loaded(flags: CommandLine, run: Run) -> tuple[OutlierModel, Iterator[scoring.Scored]]:
     model = run.inputs.load("outliers")
     assert isinstance(model, OutlierModel)
     if flags.given("rate"):
@@ -71,7 +71,7 @@ def _loaded(flags: Flags, run: Run) -> tuple[OutlierModel, Iterator[scoring.Scor
     return model, _queried(run, model, None)
 
 
-def _fitted(flags: Flags, run: Run) -> tuple[OutlierModel, Iterator[scoring.Scored]]:
+def _fitted(flags: CommandLine, run: Run) -> tuple[OutlierModel, Iterator[scoring.Scored]]:
     table = run.inputs.read(echo=not flags.given("query") and flags["report"] != "summary")
     model, fitted = fit_model(
         table, flags.record(ColumnChoice), flags.record(TransformChoice), flags.record(Options)

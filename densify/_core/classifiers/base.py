@@ -1,94 +1,14 @@
 """What every classifier takes and gives."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
-from densify._core.arrays import Array, Floats, Ints
+from densify._core.arrays import TIE, Floats, Ints, sums_by
 from densify._core.records import stored
-from densify._core.splitting import Scheme, Split
-
-Choice = str | int | float
-
-
-@stored("feature", "name", "levels")
-@dataclass(frozen=True)
-class Feature:
-    """An input column."""
-
-    name: str
-    levels: tuple[str, ...] | None = None  # None for a number
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Training rows. A category is the number of its level, and a missing cell is NaN."""
-
-    x: Floats
-    features: tuple[Feature, ...]
-    labels: Ints
-    classes: tuple[str, ...]
-    weights: Floats | None = None  # relative, and above 0
-    copies: Ints | None = None  # how many identical rows each stands for; 1 or more
-    scheme: Scheme = field(default_factory=Scheme)
-    numbers: Ints | None = None  # each row's position in the input, from 0, if some were left out
-
-    @property
-    def size(self) -> int:
-        """The number of rows, copies included."""
-        return len(self.labels) if self.copies is None else int(self.copies.sum())
-
-    @property
-    def mass(self) -> Floats:
-        """How much each row counts. It adds up to the number of rows, copies included."""
-        copies = np.ones(len(self.labels)) if self.copies is None else self.copies.astype(float)
-        if self.weights is None:
-            return copies
-        return np.asarray(copies * self.weights / np.average(self.weights, weights=copies))
-
-    @property
-    def class_sizes(self) -> Floats:
-        """The mass of each class."""
-        return np.asarray(np.bincount(self.labels, self.mass, len(self.classes)), float)
-
-    @property
-    def shares(self) -> Floats:
-        """Each class's share of the mass."""
-        sizes = self.class_sizes
-        return np.asarray(sizes / sizes.sum())
-
-    @property
-    def row_numbers(self) -> Ints:
-        """Each row's position in the input, from 0."""
-        return np.arange(len(self.labels)) if self.numbers is None else self.numbers
-
-    def subset(self, rows: Array | slice) -> "Sample":
-        """Some of the rows, with all that belongs to them."""
-        return replace(
-            self,
-            x=self.x[rows],
-            labels=self.labels[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            copies=None if self.copies is None else self.copies[rows],
-            scheme=self.scheme.subset(rows),
-            numbers=self.row_numbers[rows],
-        )
-
-    def splits(self, folds: int, seed: int = 0) -> list[Split]:
-        """Folds that respect the groups and the times."""
-        return self.scheme.splits(self.x, self.labels, folds, seed, self.copies)
-
-    def training(self, split: Split) -> "Sample":
-        """The rows that a split fits."""
-        return self.subset(split.train)._with_copies(split.train_copies)
-
-    def held_out(self, split: Split) -> "Sample":
-        """The rows that a split predicts."""
-        return self.subset(split.test)._with_copies(split.test_copies)
-
-    def _with_copies(self, copies: Ints | None) -> "Sample":
-        return self if copies is None else replace(self, copies=copies)
+from densify._core.sample import Sample
+from densify._core.tuning import Choice, Trial
 
 
 class Classifier(Protocol):
@@ -96,15 +16,6 @@ class Classifier(Protocol):
 
     def log_scores(self, x: Floats) -> Floats:
         """log p(c | x) under the training shares, up to a constant in each row."""
-
-
-@stored("trial", "settings", "score")
-@dataclass(frozen=True)
-class Trial:
-    """A candidate that an `auto` tried, with its Brier score on held-out rows."""
-
-    settings: dict[str, Choice]
-    score: float
 
 
 @stored("fit", "classifier", "chosen", "trials")
@@ -124,3 +35,20 @@ def class_means(x: Floats, labels: Ints, mass: Floats | None = None) -> Floats:
     for number, column in enumerate(x.T):
         sums[:, number] = np.bincount(labels, column if mass is None else column * mass)
     return np.asarray(sums / sizes[:, None])
+
+
+def class_divisors(sample: Sample, ddof: int) -> Floats:
+    """What divides each class's sum of squares: Σw − ddof Σw²/Σw, or n − ddof without weights."""
+    sizes = sample.class_sizes
+    squares = sums_by(sample.labels, sample.mass**2 / sample.weights.observations, len(sizes))
+    return np.asarray(sizes - ddof * squares / sizes)
+
+
+def usable_divisor(divisor: float) -> float:
+    """A divisor of 0 goes with a sum of squares of 0, which then stays 0."""
+    return float(divisor) if divisor > TIE else 1.0
+
+
+def pooled_divisor(sample: Sample, ddof: int) -> float:
+    """What divides the pooled sum of squares: n − ddof × classes without weights."""
+    return usable_divisor(class_divisors(sample, ddof).sum())

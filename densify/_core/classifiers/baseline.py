@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from densify._core.arrays import Floats
-from densify._core.classifiers.base import Fit, Sample
+from densify._core.classifiers.base import Fit
 from densify._core.records import stored
+from densify._core.sample import Sample
 
 
 @stored("baseline", "shares")

@@ -13,26 +13,26 @@ import numpy as np
 
 from densify._core.arrays import Floats
 from densify._core.classifiers import conjugate_gradients
-from densify._core.classifiers.base import Fit, Sample
-from densify._core.classifiers.columns import Columns
-from densify._core.classifiers.encoding import Encoding, split_codes, with_codes
+from densify._core.classifiers.base import Fit, pooled_divisor
 from densify._core.classifiers.gaussians import POOLED, SHRINKAGES, chosen_shrinkage, warn_singular
-from densify._core.classifiers.levels import (
+from densify._core.features.columns import Columns
+from densify._core.features.encoding import Encoding, split_codes, with_codes
+from densify._core.features.levels import (
     Category,
     LevelEffects,
     effects_of,
     indicators,
     with_effects,
 )
-from densify._core.classifiers.scaling import (
+from densify._core.features.scaling import (
     FALLBACK_SHRINKAGE,
     LEAST_WITHIN_SPREAD,
     Scaling,
     standardising,
 )
-from densify._core.classifiers.terms import Coefficients, discriminants
-from densify._core.classifiers.weighting import pooled_divisor, uneven_mass
+from densify._core.features.terms import Coefficients, discriminants
 from densify._core.records import stored
+from densify._core.sample import Sample
 
 REDUCTION = 1e-22  # of the squared residual
 MOST_STEPS = 2_000
@@ -67,7 +67,7 @@ def fit_coded(
     sample: Sample, encoding: Encoding, x: Floats, shrinkage: float | str, ddof: int
 ) -> Fit:
     """`x` holds the sample's encoded columns."""
-    scaling = standardising(x, uneven_mass(sample))
+    scaling = standardising(x, sample.weights.uneven_mass)
     scaled = with_codes(sample, scaling.apply(x), encoding)
     shrinkage, trials = chosen_shrinkage(shrinkage, scaled, partial(_path, encoding.coded, ddof))
     scatter = _Scatter(scaled, encoding.coded, ddof)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from densify._core.arrays import Floats, principal_axes
-from densify._core.classifiers.base import Sample
-from densify._core.classifiers.columns import Columns
-from densify._core.classifiers.encoding import split_codes
-from densify._core.classifiers.levels import Category, indicators
-from densify._core.classifiers.scaling import ROUNDING_NOISE, standardising
 from densify._core.classifiers.softmax_fit import Separated, SoftmaxProblem
-from densify._core.classifiers.weighting import uneven_mass, weighted_rows
+from densify._core.features.columns import Columns
+from densify._core.features.encoding import split_codes
+from densify._core.features.levels import Category, indicators
+from densify._core.features.scaling import ROUNDING_NOISE, standardising
+from densify._core.sample import Sample
+from densify._core.weights import weighted_rows
 
 
 class Design:
@@ -25,7 +25,7 @@ class Design:
     def __init__(self, sample: Sample, coded: Sequence[Category] = ()) -> None:
         self.sample, self.coded = sample, coded
         features, codes = split_codes(sample.x, len(coded))
-        mass = uneven_mass(sample)
+        mass = sample.weights.uneven_mass
         self._scaling = standardising(features, mass)
         singular, self.axes = principal_axes(weighted_rows(self._scaling.apply(features), mass))
         self._lengths = singular / math.sqrt(sample.size)

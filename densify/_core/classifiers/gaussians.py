@@ -10,17 +10,17 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Floats, principal_axes, redundant_columns, varying
-from densify._core.classifiers.base import Sample, Trial
-from densify._core.classifiers.scaling import (
+from densify._core.classifiers.base import pooled_divisor, usable_divisor
+from densify._core.features.scaling import (
     FALLBACK_SHRINKAGE,
     ROUNDING_NOISE,
     Scaling,
     whitening,
     within_standardising,
 )
-from densify._core.classifiers.tuning import Path, best_trial, cross_validate
-from densify._core.classifiers.weighting import pooled_divisor, usable_divisor
 from densify._core.records import stored
+from densify._core.sample import Sample
+from densify._core.tuning import Path, Trial, best_trial, cross_validate
 from densify._feedback import listed, warn
 from densify._setting_names import setting
 

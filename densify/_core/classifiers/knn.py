@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from densify._core.arrays import Floats, Ints, log
-from densify._core.classifiers.base import Classifier, Fit, Sample, Trial
-from densify._core.classifiers.holding_out import Quiz, for_tuning, quizzes
+from densify._core.classifiers.base import Classifier, Fit
 from densify._core.classifiers.parzen import like_neighbours
-from densify._core.classifiers.spaces import Space, placed, spaces_to_try
-from densify._core.classifiers.tuning import best_trial, brier
 from densify._core.classifiers.voting import Absentees, Ballots, Electorate, Roll
-from densify._core.classifiers.weighting import given_copies
 from densify._core.densities.knn import neighbours_for, require_rows
+from densify._core.features.spaces import Space, placed, spaces_to_try
 from densify._core.ordering import distinct_rows
 from densify._core.records import stored
+from densify._core.sample import Sample
+from densify._core.tuning import Quiz, Trial, best_trial, brier, for_tuning, quizzes
+from densify._core.weights import RowWeights
 from densify._feedback import warn
 
 FIRST_CANDIDATES = (*range(1, 11), *range(11, 50, 2))
@@ -76,7 +76,8 @@ class Knn:
     @cached_property
     def _sample(self) -> Sample:
         classes = tuple(map(str, range(self.labels.max() + 1)))
-        return Sample(self.rows, (), self.labels, classes, self.weights, self.copies)
+        weights = RowWeights(len(self.rows), self.weights, self.copies)
+        return Sample(self.rows, (), self.labels, classes, weights=weights)
 
     @cached_property
     def _electorate(self) -> Electorate:
@@ -126,8 +127,8 @@ def fit(sample: Sample, options: Options) -> Fit:
         int(k),
         options.distance,
         options.vote,
-        sample.weights,
-        sample.copies,
+        sample.weights.relative,
+        sample.weights.counts,
         sample.row_numbers,
     )
     return Fit(classifier, {"scale": scale, "k": k}, tuple(trials))
@@ -172,7 +173,7 @@ def _fewest_voters(quiz: Quiz) -> int:
     if known.scheme.groups is None:
         return known.size - 1
     group = np.unique(known.scheme.groups, return_inverse=True)[1]
-    return known.size - int(np.bincount(group, given_copies(known)).max())
+    return known.size - int(np.bincount(group, known.weights.observations).max())
 
 
 def _losses(quiz: Quiz, space: Space, candidates: list[int], options: Options) -> Floats:

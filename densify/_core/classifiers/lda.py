@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Floats
-from densify._core.classifiers.base import Fit, Sample, class_means
+from densify._core.classifiers.base import Fit, class_means, pooled_divisor
 from densify._core.classifiers.coded_lda import fit_coded
-from densify._core.classifiers.encoding import Encoding, encode
 from densify._core.classifiers.gaussians import (
     SHRINKAGES,
     Covariance,
@@ -18,10 +17,11 @@ from densify._core.classifiers.gaussians import (
     in_shrinking_space,
     shrinking_space,
 )
-from densify._core.classifiers.scaling import Scaling, residuals
-from densify._core.classifiers.terms import Coefficients, discriminants
-from densify._core.classifiers.weighting import pooled_divisor, uneven_mass
+from densify._core.features.encoding import Encoding, encode
+from densify._core.features.scaling import Scaling, residuals
+from densify._core.features.terms import Coefficients, discriminants
 from densify._core.records import stored
+from densify._core.sample import Sample
 
 
 @stored("lda", "encoding", "scaling", "means", "covariance", "shares")
@@ -65,7 +65,7 @@ def fit(sample: Sample, options: Options) -> Fit:
 
 
 def _estimate(sample: Sample, ddof: int) -> tuple[Floats, Covariance]:
-    means = class_means(sample.x, sample.labels, uneven_mass(sample))
+    means = class_means(sample.x, sample.labels, sample.weights.uneven_mass)
     return means, Covariance.of(residuals(sample.x, sample), pooled_divisor(sample, ddof))
 
 

@@ -8,25 +8,19 @@ import numpy as np
 
 from densify import _limits
 from densify._core.arrays import Floats
-from densify._core.classifiers.base import Fit, Sample, Trial
+from densify._core.classifiers.base import Fit
 from densify._core.classifiers.design import Design
-from densify._core.classifiers.encoding import Encoding, encode, with_codes
-from densify._core.classifiers.feature_maps import FeatureMap, fit_feature_map
-from densify._core.classifiers.levels import Category, LevelEffects, effects_of, with_effects
 from densify._core.classifiers.logistic_errors import limiting_errors, standard_errors
-from densify._core.classifiers.scaling import Scaling, standardising
 from densify._core.classifiers.separation import one_sided_levels, separating_terms
 from densify._core.classifiers.softmax_fit import Separated
-from densify._core.classifiers.terms import (
-    INTERCEPT,
-    Coefficients,
-    Term,
-    coded_terms,
-    encoded_terms,
-)
-from densify._core.classifiers.tuning import best_trial, cross_validate
-from densify._core.classifiers.weighting import uneven_mass
+from densify._core.features.encoding import Encoding, encode, with_codes
+from densify._core.features.feature_maps import FeatureMap, fit_feature_map
+from densify._core.features.levels import Category, LevelEffects, effects_of, with_effects
+from densify._core.features.scaling import Scaling, standardising
+from densify._core.features.terms import INTERCEPT, Coefficients, Term, coded_terms, encoded_terms
 from densify._core.records import stored
+from densify._core.sample import Sample
+from densify._core.tuning import Trial, best_trial, cross_validate
 from densify._feedback import listed, warn
 from densify._setting_names import setting
 
@@ -117,7 +111,7 @@ def fit(sample: Sample, options: Options) -> Fit:
     """Maps the rows to features, chooses the penalty if it is `auto`, and finds the weights."""
     # Products of columns need every level as a column.
     encoding, x = encode(sample, drop_baselines=True, keep_codes=options.degree == 1)
-    mass = uneven_mass(sample)
+    mass = sample.weights.uneven_mass
     whole = standardising(x, mass)
     inner = Scaling(
         np.where(encoding.indicators, 0, whole.centre),

@@ -6,10 +6,9 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints, redundant_columns, softmax
-from densify._core.classifiers.base import Sample
 from densify._core.classifiers.design import Design
-from densify._core.classifiers.levels import Category
-from densify._core.classifiers.weighting import copy_weights
+from densify._core.features.levels import Category
+from densify._core.sample import Sample
 
 # Per row: enough to give a maximum, and too little to move a term that the rows settle.
 FAINT_PENALTY, FAINTER_PENALTY = 1e-7, 1e-9
@@ -105,9 +104,9 @@ def _score_scatter(design: Design, p: Floats, others: Ints) -> Floats | None:
     residuals = np.eye(p.shape[1])[sample.labels] - p
     if sample.scheme.groups is not None and not sample.scheme.found_copies:
         return _group_scatter(design, residuals[:, others] * sample.mass[:, None])
-    if sample.weights is None:
+    if sample.weights.relative is None:
         return None
-    squared_weights = sample.mass * copy_weights(sample)
+    squared_weights = sample.mass**2 / sample.weights.observations
     return _blocks(design, others, lambda a, b: squared_weights * residuals[:, a] * residuals[:, b])
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from densify._core.arrays import Bools, Floats, Ints, log, sums_by, varying
 from densify._core.bandwidths.preparation import FLOOR_IN_STEPS
 from densify._core.bandwidths.rules import silverman
-from densify._core.classifiers.base import Choice, Fit, Sample
-from densify._core.classifiers.scaling import standardising
-from densify._core.classifiers.weighting import given_copies, usable_divisor
+from densify._core.classifiers.base import Fit, usable_divisor
 from densify._core.densities.parzen import ParzenDensity
+from densify._core.features.scaling import standardising
 from densify._core.records import stored
+from densify._core.sample import Sample
+from densify._core.tuning import Choice
 from densify._core.window import Window
 from densify._feedback import listed, warn
 
@@ -119,7 +120,11 @@ def fit(sample: Sample, options: Options) -> Fit:
     constants: dict[str, list[str]] = {}  # for a class, the columns that do not vary in it
     chosen: dict[str, Choice] = {"marginal": "gaussian"} if options.marginal == "auto" else {}
     order = np.argsort(sample.labels, kind="stable")
-    labels, mass, copies = sample.labels[order], sample.mass[order], given_copies(sample)[order]
+    labels, mass, copies = (
+        sample.labels[order],
+        sample.mass[order],
+        sample.weights.observations[order],
+    )
     for source, feature in enumerate(sample.features):
         values = sample.x[order, source]
         cells = _Cells(values, labels, mass, copies).part(~np.isnan(values))

@@ -7,17 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from densify._core.arrays import Floats
-from densify._core.classifiers.base import Classifier, Fit, Sample, Trial
-from densify._core.classifiers.coded_search import kth_distances
-from densify._core.classifiers.coded_windows import CodedWindows
+from densify._core.classifiers.base import Classifier, Fit
 from densify._core.classifiers.parzen_tuning import bandwidth_scores, typical_distance
-from densify._core.classifiers.spaces import Space, placed, spaces_to_try
-from densify._core.classifiers.tuning import best_trial
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.parzen_fitting import scheduled_bandwidth
+from densify._core.features.coded_search import kth_distances
+from densify._core.features.coded_windows import CodedWindows
+from densify._core.features.spaces import Space, placed, spaces_to_try
 from densify._core.kernels import KERNELS
 from densify._core.ordering import subsample
 from densify._core.records import stored
+from densify._core.sample import Sample
+from densify._core.tuning import Trial, best_trial
 from densify._core.window import Window
 
 MOST_STAND_IN_ROWS = 4_000  # shared evenly among the classes

@@ -6,20 +6,15 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints, spans
-from densify._core.classifiers.base import Sample
-from densify._core.classifiers.coded_search import kth_distances
-from densify._core.classifiers.encoding import split_codes
-from densify._core.classifiers.holding_out import Quiz, for_tuning, quizzes, thinned_to
-from densify._core.classifiers.shared_levels import (
-    differing_indicators,
-    joined_squares,
-)
-from densify._core.classifiers.spaces import Space, placed
-from densify._core.classifiers.tuning import brier
-from densify._core.classifiers.weighting import given_mass, given_weights, uneven_mass
 from densify._core.distances import pairwise_squares
+from densify._core.features.coded_search import kth_distances
+from densify._core.features.encoding import split_codes
+from densify._core.features.shared_levels import differing_indicators, joined_squares
+from densify._core.features.spaces import Space, placed
 from densify._core.kernels import GAUSSIAN, Kernel
 from densify._core.ordering import distinct_rows, subsample
+from densify._core.sample import Sample
+from densify._core.tuning import Quiz, brier, for_tuning, quizzes, thinned_to
 from densify._core.workers import map_blocks
 
 MOST_TUNING_ROWS = 20_000
@@ -81,9 +76,9 @@ class _HeldOutSums:
         self._present, self._starts = np.unique(known.labels, return_index=True)
         numbers, self._codes = split_codes(known.x, len(space.coded_levels))
         self._numbers = np.asfortranarray(numbers)
-        self._mass = given_mass(known)
+        self._mass = known.weights.per_row
         self._class_sizes = known.class_sizes
-        self._is_even = uneven_mass(known) is None
+        self._is_even = known.weights.uneven_mass is None
         self._own_rows = None if quiz.own_rows is None else np.argsort(order)[quiz.own_rows]
 
     def losses(self, widths: Floats) -> Floats:
@@ -121,7 +116,7 @@ class _HeldOutSums:
         own: Ints = self._own_rows[block]
         groups = self._known.scheme.groups
         if groups is None:
-            mass[np.arange(len(own)), own] -= given_weights(self._known)[own]
+            mass[np.arange(len(own)), own] -= self._known.weights.per_observation[own]
         else:
             mass[groups[own, None] == groups] = 0
         return mass

@@ -11,8 +11,7 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Floats
-from densify._core.classifiers.base import Fit, Sample, class_means
-from densify._core.classifiers.encoding import Encoding, encode
+from densify._core.classifiers.base import Fit, class_divisors, class_means
 from densify._core.classifiers.gaussians import (
     SHRINKAGES,
     Covariance,
@@ -23,11 +22,12 @@ from densify._core.classifiers.gaussians import (
     singularity,
     warn_singular,
 )
-from densify._core.classifiers.level_shares import level_shares
-from densify._core.classifiers.levels import LevelEffects, with_effects
-from densify._core.classifiers.scaling import FALLBACK_SHRINKAGE, Scaling, residuals
-from densify._core.classifiers.weighting import class_divisors, uneven_mass
+from densify._core.features.encoding import Encoding, encode
+from densify._core.features.levels import LevelEffects, with_effects
+from densify._core.features.scaling import FALLBACK_SHRINKAGE, Scaling, residuals
+from densify._core.features.target_encoding import level_shares
 from densify._core.records import stored
+from densify._core.sample import Sample
 
 
 @stored("qda", "encoding", "scaling", "means", "covariances", "shares", "levels")
@@ -76,7 +76,7 @@ def _estimate(sample: Sample, ddof: int) -> tuple[Floats, list[Covariance]]:
         Covariance.of(within[sample.labels == label], divisor)
         for label, divisor in enumerate(class_divisors(sample, ddof))
     ]
-    return class_means(sample.x, sample.labels, uneven_mass(sample)), covariances
+    return class_means(sample.x, sample.labels, sample.weights.uneven_mass), covariances
 
 
 def _path(ddof: int, training: Sample, held: Floats) -> Iterator[Floats]:

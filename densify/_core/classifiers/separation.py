@@ -3,9 +3,9 @@
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
-from densify._core.classifiers.base import Sample
-from densify._core.classifiers.encoding import Encoding, informative, term_name
-from densify._core.classifiers.levels import Category
+from densify._core.features.encoding import Encoding, informative, term_name
+from densify._core.features.levels import Category
+from densify._core.sample import Sample
 
 
 def separating_terms(sample: Sample, encoding: Encoding) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from densify._core.arrays import Floats, Ints, log_sum_exp, softmax, spans
 from densify._core.classifiers import conjugate_gradients
-from densify._core.classifiers.columns import Columns
+from densify._core.features.columns import Columns
 from densify._core.workers import map_blocks
 from densify._errors import DensifyError
 from densify._setting_names import setting

@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from densify._core.arrays import TIE, Floats, Ints, sums_by
-from densify._core.classifiers.base import Sample
-from densify._core.classifiers.coded_search import neighbour_index
-from densify._core.classifiers.weighting import given_copies, given_mass, given_weights
+from densify._core.features.coded_search import neighbour_index
 from densify._core.neighbours.index import Neighbourhoods
 from densify._core.ordering import distinct_rows
+from densify._core.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -85,10 +84,12 @@ class Electorate:
         self.entry_count = len(distinct.first)
         self._classes = len(sample.classes)
         self._labels = sample.labels[distinct.first]
-        self._copies = sums_by(distinct.group, given_copies(sample).astype(float)).astype(np.intp)
+        self._copies = sums_by(distinct.group, sample.weights.observations.astype(float)).astype(
+            np.intp
+        )
         self._weights = None
-        if sample.weights is not None:
-            self._weights = sums_by(distinct.group, given_mass(sample)) / self._copies
+        if sample.weights.relative is not None:
+            self._weights = sums_by(distinct.group, sample.weights.per_row) / self._copies
         points = sample.x[distinct.first]
         self._index = neighbour_index(points, coded_columns, distance, typical_k, self._labels)
 
@@ -118,15 +119,15 @@ class Absentees:
     def __init__(self, sample: Sample, electorate: Electorate) -> None:
         self._entry_count = electorate.entry_count
         self._entry_of_row = electorate.entry_of_row
-        self._weights = given_weights(sample)
+        self._weights = sample.weights.per_observation
         self._groups = None
         self.most_entries = 1
         if sample.scheme.groups is not None:
             self._groups = np.unique(sample.scheme.groups, return_inverse=True)[1]
             keys = self._groups * self._entry_count + self._entry_of_row
             self._keys, cell = np.unique(keys, return_inverse=True)
-            self._copies = sums_by(cell, given_copies(sample).astype(float)).astype(np.intp)
-            self._mass = sums_by(cell, given_mass(sample))
+            self._copies = sums_by(cell, sample.weights.observations.astype(float)).astype(np.intp)
+            self._mass = sums_by(cell, sample.weights.per_row)
             self.most_entries = int(np.bincount(self._keys // self._entry_count).max())
 
     def leave(self, ballots: Ballots, rows: Ints) -> Ballots:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints
-from densify._core.classifiers.base import Feature
-from densify._core.classifiers.encoding import UNSEEN_LEVEL
+from densify._core.features.encoding import UNSEEN_LEVEL
 from densify._core.records import stored
+from densify._core.sample import Feature
 from densify._data import cells
 from densify._data.spelling import folded
 from densify._data.table import Table

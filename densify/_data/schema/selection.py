@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from densify._core.classifiers.base import Feature
+from densify._core.sample import Feature
 from densify._data import cells
 from densify._data.schema import codes
 from densify._data.schema.matching import Schema

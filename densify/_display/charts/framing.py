@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints
-from densify._core.classifiers.base import Feature
+from densify._core.sample import Feature
 from densify._display.charts.axis import Axis, Scale
 from densify._display.text import rough_percent
 from densify._errors import OptionError

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from densify._core.arrays import Array, Floats
-from densify._core.classifiers.base import Feature
+from densify._core.sample import Feature
 from densify._data.results import Results
 from densify._data.transforms import Transform
 from densify._display.charts import framing

@@ -27,7 +27,7 @@ from densify._models.densities.registry import DENSITIES
 from densify._models.outliers.model import OutlierModel
 
 Model = DensityModel | ClassifierModel | OutlierModel
-FORMAT, VERSION = "densify-model", 2
+FORMAT, VERSION = "densify-model", 3
 BYTES_PER_MEMBER = 256  # at most, for an array's own header
 
 

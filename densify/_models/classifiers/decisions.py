@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from densify._core.arrays import Floats
-from densify._core.classifiers.base import Sample
 from densify._core.classifiers.decision import Decision
+from densify._core.sample import Sample
 from densify._data import cells
 from densify._errors import OptionError
 from densify._feedback import listed, notice

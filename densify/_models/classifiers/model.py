@@ -7,14 +7,13 @@ import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints, spans
 from densify._core.classifiers import baseline
-from densify._core.classifiers.base import Choice, Fit
+from densify._core.classifiers.base import Fit
 from densify._core.classifiers.decision import Decision
-from densify._core.classifiers.encoding import informative
-from densify._core.classifiers.holding_out import with_copies_together
-from densify._core.classifiers.tuning import without_absent_classes
-from densify._core.classifiers.weighting import quantiles, uneven_mass
+from densify._core.features.encoding import informative
 from densify._core.forecast import forecasting
 from densify._core.records import stored
+from densify._core.tuning import Choice, with_copies_together, without_absent_classes
+from densify._core.weights import quantiles
 from densify._data import cells
 from densify._data.columns import CodedColumn
 from densify._data.labelled import Labelled
@@ -134,7 +133,7 @@ def fit_classifier(data: Labelled, spec: Spec, choice: DecisionChoice) -> Classi
     # Only what the fit decided for itself is worth a notice.
     decided = {key: value for key, value in fit.chosen.items() if value != spec.settings.get(key)}
     settings = {key: value for key, value in (spec.settings | decided).items() if value is not None}
-    mass = uneven_mass(sample)
+    mass = sample.weights.uneven_mass
     return ClassifierModel(
         data.schema,
         data.target,

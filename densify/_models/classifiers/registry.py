@@ -6,7 +6,8 @@ from densify._models.kinds import Registry
 from densify._options.catalogue.classifiers import MODEL_SETTINGS
 
 if TYPE_CHECKING:  # The help lists these names, and must not wait for NumPy.
-    from densify._core.classifiers.base import Fit, Sample
+    from densify._core.classifiers.base import Fit
+    from densify._core.sample import Sample
 
 _MODULES = {
     "knn": "knn",
@@ -15,7 +16,7 @@ _MODULES = {
     "lda": "lda",
     "qda": "qda",
     "naive-bayes": "naive_bayes",
-    "kernel-machine": "kernel_machine.model",
+    "kernel-machine": "kernel_machine",
     "baseline": "baseline",
 }
 CLASSIFIERS: "Registry[Sample, Fit]" = Registry(

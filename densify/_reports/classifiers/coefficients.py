@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from densify._core.arrays import Floats
-from densify._core.classifiers.base import Sample
-from densify._core.classifiers.terms import Coefficients
+from densify._core.features.terms import Coefficients
+from densify._core.sample import Sample
 from densify._data.results import Results
 from densify._errors import DensifyError, OptionError
 from densify._models.classifiers.model import ClassifierModel

@@ -6,8 +6,8 @@ import numpy as np
 
 from densify._core.arrays import Floats
 from densify._core.classifiers.base import Classifier
-from densify._core.classifiers.spaces import LearnedSpace
-from densify._core.classifiers.tuning import best_trial
+from densify._core.features.spaces import LearnedSpace
+from densify._core.tuning import best_trial
 from densify._data.results import Results
 from densify._errors import OptionError
 from densify._models.classifiers.model import ClassifierModel, shown

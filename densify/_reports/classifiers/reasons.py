@@ -11,7 +11,7 @@ import numpy as np
 from densify._core.arrays import Array, Floats, Ints, log_sum_exp, spans
 from densify._core.classifiers.base import Classifier
 from densify._core.classifiers.decision import Decision
-from densify._core.classifiers.encoding import UNSEEN_LEVEL
+from densify._core.features.encoding import UNSEEN_LEVEL
 from densify._core.forecast import forecasting
 from densify._core.workers import map_blocks
 from densify._data.cells import NO_LABEL

@@ -1,12 +1,25 @@
 """Brings the records of an older format version up to date."""
 
 from densify._core.records import Fields
-from densify._io.model_files.migrations import classifiers, densities, sums, tables
+from densify._io.model_files.migrations import (
+    classifiers,
+    densities,
+    machine,
+    outliers,
+    sums,
+    tables,
+)
 from densify._io.model_files.migrations.steps import Migrations
 
 # For each older version, how the records that changed become those of the next.
 _FROM_VERSION: dict[int, Migrations] = {
     1: classifiers.FROM_1 | densities.FROM_1 | sums.FROM_1 | tables.FROM_1,
+    2: classifiers.FROM_2
+    | densities.FROM_2
+    | machine.FROM_2
+    | outliers.FROM_2
+    | sums.FROM_2
+    | tables.FROM_2,
 }
 
 

@@ -1,6 +1,6 @@
 """Migrations of the records of classifiers."""
 
-from densify._core.classifiers.spaces import ScaledSpace
+from densify._core.features.spaces import ScaledSpace
 from densify._core.records import Fields
 from densify._io.model_files.migrations.steps import Migrations, adding
 
@@ -23,3 +23,5 @@ FROM_1: Migrations = {
     "logistic": adding(levels=(), separated=False),
     "qda": adding(levels=()),
 }
+
+FROM_2: Migrations = {}

@@ -14,3 +14,5 @@ FROM_1: Migrations = {
     "density-model": _with_plain_columns,
     "knn-density": adding(copies=None, periods=None),
 }
+
+FROM_2: Migrations = {}

@@ -3,3 +3,5 @@
 from densify._io.model_files.migrations.steps import Migrations, adding
 
 FROM_1: Migrations = {"parzen-density": adding(periods=None, copies=None)}
+
+FROM_2: Migrations = {}

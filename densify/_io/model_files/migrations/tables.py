@@ -3,3 +3,5 @@
 from densify._io.model_files.migrations.steps import Migrations, adding
 
 FROM_1: Migrations = {"schema": adding(units={})}
+
+FROM_2: Migrations = {}

@@ -1,0 +1,1 @@
+"""From cells to coordinates, for classifiers and regressors alike: encodings, scales and bases."""

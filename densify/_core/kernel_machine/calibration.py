@@ -1,0 +1,126 @@
+"""From the sums to posteriors: p(c | x) = softmax(Σₘ sₘ fₘc + s log p̄_c + b_c), with slopes ≥ 0.
+
+p̄ is the sums' own estimate of the posterior: the class share plus their mean. Its logarithm lets
+an estimate that is already right stay so, and tells small probabilities apart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from densify._core.arrays import Floats, Ints, log_sum_exp, softmax
+from densify._core.kernel_machine.held_out import Cases
+from densify._core.records import stored
+
+SOFT_FLOOR = 0.01  # p̄ can be 0 or less, so it is bent to pass through this at 0.
+
+# Penalties, against a log-likelihood that grows with the rows.
+SPREAD_PENALTY = 1.0  # With little evidence, the sums count alike, and log p̄ not at all.
+SIZE_PENALTY = 0.001
+OFFSET_PENALTY = 0.1  # With little evidence, b is the log of the class shares.
+
+MOST_STEPS = 50
+MOST_HALVINGS = 30
+CONVERGED = 1e-12  # the gain that a step promises, per row
+
+
+@stored("machine-calibration", "shares", "slopes", "offsets")
+@dataclass(frozen=True)
+class Calibration:
+    """A slope for each design and one for log p̄, and an offset for each class."""
+
+    shares: Floats
+    slopes: Floats
+    offsets: Floats
+
+    def log_scores(self, sums: Floats) -> Floats:
+        """Log posteriors up to a constant, from sums indexed by design, row and class."""
+        return np.asarray(np.tensordot(self.slopes, _terms(sums, self.shares), 1) + self.offsets)
+
+
+def calibrate(sums: Floats, cases: Cases, shares: Floats) -> Calibration:
+    """Maximises the likelihood of held-out cases. A term that would count negatively is dropped."""
+    # As if one more row were spread over the classes, so that no sample earns certainty.
+    rows = cases.mass.sum()
+    targets = np.tile(shares / (rows + 1), (len(cases.labels), 1))
+    targets[np.arange(len(targets)), cases.labels] += rows / (rows + 1)
+
+    terms = _terms(sums, shares)
+    slopes, used = np.zeros(len(terms)), np.arange(len(terms))
+    while True:
+        penalty = _penalty(used, len(sums), len(shares))
+        likelihood = _Likelihood(terms[used], targets, cases.mass, np.log(shares), penalty)
+        found, shifts = np.split(likelihood.maximum(), [len(used)])
+        if np.all(found >= 0):
+            slopes[used] = found
+            return Calibration(shares, slopes, np.log(shares) + shifts)
+        used = np.delete(used, found.argmin())
+
+
+def _terms(sums: Floats, shares: Floats) -> Floats:
+    logs = _soft_log(shares + sums.mean(axis=0)) - _soft_log(shares)
+    return np.concatenate([sums, logs[None]])
+
+
+def _soft_log(p: Floats) -> Floats:
+    """log((p + √(p² + 4 floor²)) / 2), less a constant."""
+    return np.asarray(np.arcsinh(p / (2 * SOFT_FLOOR)))
+
+
+def _penalty(used: Ints, designs: int, classes: int) -> Floats:
+    """The matrix P of the penalty θᵀPθ/2."""
+    of_slopes = np.full(len(used), SPREAD_PENALTY + SIZE_PENALTY)
+    penalty = np.diag(np.r_[of_slopes, np.full(classes, OFFSET_PENALTY)])
+    if sums := np.count_nonzero(used < designs):
+        penalty[:sums, :sums] -= SPREAD_PENALTY / sums  # Their mean is free.
+    return penalty
+
+
+@dataclass(frozen=True)
+class _Likelihood:
+    """The parameters θ are the slopes, then the offsets less the log shares."""
+
+    terms: Floats
+    targets: Floats
+    mass: Floats
+    log_shares: Floats
+    penalty: Floats
+
+    def maximum(self) -> Floats:
+        """Newton's method, halving any step that does not help."""
+        parameters = np.zeros(len(self.penalty))
+        loss = self._loss(parameters)
+        for _ in range(MOST_STEPS):
+            gradient, curvature = self._derivatives(parameters)
+            step = np.linalg.solve(curvature, gradient)
+            if gradient @ step < CONVERGED * self.mass.sum():
+                break
+            for _ in range(MOST_HALVINGS):
+                if (lower := self._loss(parameters - step)) <= loss:
+                    parameters, loss = parameters - step, lower
+                    break
+                step /= 2
+        return parameters
+
+    def _scores(self, parameters: Floats) -> Floats:
+        slopes, shifts = np.split(parameters, [len(self.terms)])
+        return np.asarray(np.tensordot(slopes, self.terms, 1) + self.log_shares + shifts)
+
+    def _loss(self, parameters: Floats) -> float:
+        scores = self._scores(parameters)
+        losses = log_sum_exp(scores) - np.vecdot(self.targets, scores)
+        return float(self.mass @ losses + parameters @ self.penalty @ parameters / 2)
+
+    def _derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
+        posteriors = softmax(self._scores(parameters))
+        expected = posteriors * self.mass[:, None]
+        misses = expected - self.targets * self.mass[:, None]
+        gradient = np.r_[np.tensordot(self.terms, misses, 2), misses.sum(axis=0)]
+
+        centred = self.terms - np.vecdot(self.terms, posteriors)[:, :, None]
+        weighted = centred * expected
+        of_slopes = np.tensordot(weighted, centred, ((1, 2), (1, 2)))
+        mixed = weighted.sum(axis=1)
+        of_offsets = np.diag(expected.sum(axis=0)) - expected.T @ posteriors
+        curvature = np.block([[of_slopes, mixed], [mixed.T, of_offsets]])
+        return gradient + self.penalty @ parameters, curvature + self.penalty

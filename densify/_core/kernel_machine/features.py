@@ -1,0 +1,219 @@
+"""From cells to coordinates: a number in one of three forms, and a category as indicators."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from densify._core.arrays import Array, Bools, Floats, Ints, spans, sums_by, varying
+from densify._core.features.encoding import MISSING_LEVEL, require_room
+from densify._core.records import stored
+from densify._core.weights import quantiles
+from densify._core.workers import map_blocks
+
+Form = Literal["standard", "mixed", "ramps"]
+
+CLIP = 6.0  # standard deviations, which a value nears but never reaches
+WILD = 5.0  # times the range of all but the outermost values
+KNOTS = 65  # quantiles between which a rank is interpolated
+MOST_RAMPS = 8  # of one column
+RAMP_BUDGET = 512  # of all columns
+RAMP_SPREAD = 0.8  # of a column's ramps together
+MOST_INDICATORS = 32  # of one category
+BLOCK_CELLS = 1 << 20
+
+
+@stored("machine-numbers", "sources", "medians", "centres", "spreads", "knots", "ranks")
+@dataclass(frozen=True)
+class Numbers:
+    """The numeric columns that vary. A gap counts as the median."""
+
+    sources: Ints
+    medians: Floats
+    centres: Floats
+    spreads: Floats
+    knots: Floats  # quantiles, one row per column
+    ranks: Floats  # the standardised rank of each knot
+
+    def standard(self, x: Floats) -> Floats:
+        """Standard scores, softly clipped so that a wild value cannot rule a distance."""
+        with np.errstate(over="ignore"):
+            scores = (self._filled(x) - self.centres) / self.spreads
+        return np.asarray(CLIP * np.tanh(scores / CLIP))
+
+    def mixed(self, x: Floats) -> Floats:
+        """The mean of the standard score and the standardised rank, which evens out skew."""
+        ranks = self._filled(x)
+        for column, knots, knot_ranks in zip(ranks.T, self.knots, self.ranks, strict=True):
+            column[:] = np.interp(column, knots, knot_ranks)
+        return (self.standard(x) + ranks) / 2
+
+    def _filled(self, x: Floats) -> Floats:
+        values = x[:, self.sources]
+        return np.where(np.isnan(values), self.medians, values)
+
+
+@stored("machine-ramps", "columns", "starts", "widths", "heights")
+@dataclass(frozen=True)
+class Ramps:
+    """Each rises over one stretch of a column, so the metric can weigh stretches one by one."""
+
+    columns: Ints
+    starts: Floats
+    widths: Floats
+    heights: Floats
+
+    def of(self, mixed: Floats) -> Floats:
+        """One coordinate per ramp."""
+        risen = np.clip((mixed[:, self.columns] - self.starts) / self.widths, 0, 1)
+        return np.asarray(risen * self.heights)
+
+
+@stored("machine-indicators", "sources", "levels", "shares", "of_gaps")
+@dataclass(frozen=True)
+class Indicators:
+    """A 0 or 1 for each common level of a category, and for the gaps of a numeric column."""
+
+    sources: Ints
+    levels: Ints
+    shares: Floats
+    of_gaps: Bools
+
+    def of(self, x: Floats) -> Floats:
+        """A level with no indicator gets each indicator's mean, which favours none."""
+        cells = x[:, self.sources]
+        matches = np.where(self.levels == MISSING_LEVEL, np.isnan(cells), cells == self.levels)
+        _, starts, owners = np.unique(self.sources, return_index=True, return_inverse=True)
+        known = np.logical_or.reduceat(matches, starts, axis=1)[:, owners] | self.of_gaps
+        return np.where(known, matches, self.shares)
+
+
+@stored("machine-features", "numbers", "ramps", "indicators")
+@dataclass(frozen=True)
+class Features:
+    """The coordinates in which a metric is learned."""
+
+    numbers: Numbers
+    ramps: Ramps
+    indicators: Indicators
+
+    def of(self, x: Floats, form: Form) -> Floats:
+        """The coordinates of some rows: the numbers in this form, then the indicators."""
+        numbers = self.numbers.standard(x) if form == "standard" else self.numbers.mixed(x)
+        if form == "ramps":
+            numbers = self.ramps.of(numbers)
+        return np.hstack([numbers, self.indicators.of(x)])
+
+    def compact(self, x: Floats, form: Form) -> Array:
+        """As `of`, in single precision and a block at a time, for a whole table."""
+        width = len(self.sources(form))
+        require_room(len(x), width, "leave out some columns")
+        coordinates = np.empty((len(x), width), np.float32)
+
+        def fill(block: slice) -> None:
+            coordinates[block] = self.of(x[block], form)
+
+        map_blocks(fill, spans(len(x), max(BLOCK_CELLS // width, 256)), "Encoding")
+        return coordinates
+
+    def sources(self, form: Form) -> Ints:
+        """The column that each coordinate comes from."""
+        numeric = self.numbers.sources
+        if form == "ramps":
+            numeric = numeric[self.ramps.columns]
+        return np.concatenate([numeric, self.indicators.sources])
+
+
+def fit_features(x: Floats, mass: Floats, is_category: Bools) -> Features:
+    """Settles the coordinates from the training rows. The labels play no part."""
+    numbers = _fit_numbers(x, mass, np.flatnonzero(~is_category))
+    return Features(
+        numbers, _fit_ramps(numbers.mixed(x), mass), _fit_indicators(x, mass, is_category)
+    )
+
+
+def variances(z: Array, mass: Floats) -> Floats:
+    """The weighted variance of each column."""
+    shares = (mass / mass.sum()).astype(z.dtype)
+    return np.asarray(shares @ np.square(z - shares @ z), float)
+
+
+def _fit_numbers(x: Floats, mass: Floats, numeric: Ints) -> Numbers:
+    sources = numeric[np.fmin.reduce(x[:, numeric]) < np.fmax.reduce(x[:, numeric])]
+    medians, centres, spreads = np.empty((3, len(sources)))
+    knots, ranks = np.empty((2, len(sources), KNOTS))
+    for number, source in enumerate(sources):
+        known = ~np.isnan(x[:, source])
+        distinct, position = np.unique(x[known, source], return_inverse=True)
+        sizes = sums_by(position, mass[known])
+        knots[number], ranks[number] = _ranks(distinct, sizes)
+        medians[number] = knots[number, KNOTS // 2]
+        centres[number], spreads[number] = _moments(distinct, sizes, knots[number])
+    return Numbers(sources, medians, centres, spreads, knots, ranks)
+
+
+def _moments(distinct: Floats, sizes: Floats, knots: Floats) -> tuple[float, float]:
+    """The mean and standard deviation, with wild values pulled in so as not to flatten the rest."""
+    offsets = distinct - knots[KNOTS // 2]
+    if usual_range := knots[-2] - knots[1]:
+        offsets = np.clip(offsets, -WILD * usual_range, WILD * usual_range)
+    unit = np.abs(offsets).max()  # Squares of the offsets themselves could overflow.
+    spread = unit * np.sqrt(variances(offsets[:, None] / unit, sizes)[0])
+    return knots[KNOTS // 2] + np.average(offsets, weights=sizes), spread
+
+
+def _ranks(distinct: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """Evenly spaced quantiles, and their standardised mid-ranks."""
+    shares = sizes / sizes.sum()
+    ranks = np.cumsum(shares) - shares / 2 - 1 / 2
+    knots = np.r_[distinct[0], quantiles(distinct, sizes, _inner_levels(KNOTS - 1)), distinct[-1]]
+    return knots, np.interp(knots, distinct, ranks) / np.sqrt(shares @ ranks**2)
+
+
+def _fit_ramps(mixed: Floats, mass: Floats) -> Ramps:
+    """Heights of √width make the squared distance between two values nearly their difference."""
+    count = int(np.clip(RAMP_BUDGET // max(mixed.shape[1], 1), 1, MOST_RAMPS))
+    parts = [np.empty((4, 0))]
+    for number in np.flatnonzero(varying(mixed)):
+        distinct, position = np.unique(mixed[:, number], return_inverse=True)
+        sizes = sums_by(position, mass)
+        edges = _ramp_edges(distinct, sizes, count)
+        starts, widths = edges[:-1], np.diff(edges)
+        ramps = np.clip((distinct[:, None] - starts) / widths, 0, 1) * np.sqrt(widths)
+        heights = np.sqrt(widths / variances(ramps, sizes).sum()) * RAMP_SPREAD
+        parts.append(np.array([np.full(len(starts), number), starts, widths, heights]))
+    columns, starts, widths, heights = np.hstack(parts)
+    return Ramps(columns.astype(np.intp), starts, widths, heights)
+
+
+def _ramp_edges(distinct: Floats, sizes: Floats, count: int) -> Floats:
+    if len(distinct) <= count + 1:
+        return distinct
+    edges = np.union1d(distinct[[0, -1]], quantiles(distinct, sizes, _inner_levels(count)))
+    if len(edges) > count // 2 + 1:
+        return edges
+    # One value, such as 0, holds most rows. The other values get ramps too.
+    return np.union1d(edges, quantiles(distinct, None, _inner_levels(count // 2)))
+
+
+def _inner_levels(parts: int) -> list[float]:
+    return [part / parts for part in range(1, parts)]
+
+
+def _fit_indicators(x: Floats, mass: Floats, is_category: Bools) -> Indicators:
+    parts = [np.empty((3, 0))]
+    for source in np.flatnonzero(is_category | np.isnan(x).any(axis=0)):
+        gaps = np.isnan(x[:, source])
+        codes = np.where(gaps, MISSING_LEVEL, x[:, source] if is_category[source] else 0)
+        levels, first, position = np.unique(codes, return_index=True, return_inverse=True)
+        if len(levels) == 1:
+            continue
+        shares = sums_by(position, mass) / mass.sum()
+        if is_category[source]:
+            kept = np.lexsort((first, -shares.astype(np.float32)))[:MOST_INDICATORS]
+        else:
+            kept = np.flatnonzero(levels == MISSING_LEVEL)
+        parts.append(np.array([np.full(len(kept), source), levels[kept], shares[kept]]))
+    table = np.hstack(parts)
+    sources, levels = table[:2].astype(np.intp)
+    return Indicators(sources, levels, table[2], ~is_category[sources])

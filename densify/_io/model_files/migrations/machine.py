@@ -1,0 +1,5 @@
+"""Migrations of the records of the kernel machine."""
+
+from densify._io.model_files.migrations.steps import Migrations
+
+FROM_2: Migrations = {}

@@ -1,0 +1,318 @@
+"""The kernel machine's parts, against plain formulas, peers and real refits."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import optimize, special, stats
+from scipy.spatial.distance import cdist, pdist
+from sklearn.kernel_ridge import KernelRidge
+
+from densify._core.kernel_machine import large, learning, metric, windows
+from densify._core.kernel_machine.calibration import calibrate
+from densify._core.kernel_machine.cells import NO_CUTS, cut_into_cells
+from densify._core.kernel_machine.features import fit_features
+from densify._core.kernel_machine.held_out import Cases, cases_of
+from densify._core.kernel_machine.level_shares import with_level_shares
+from densify._core.kernel_machine.points import points_of
+from densify._core.kernel_machine.problem import BY_COLUMN, BY_STRETCH, Problem
+from densify._core.kernel_machine.ridge import fit_ridge
+from densify._core.kernel_machine.ridge_choice import RIDGES, _downhill, best_ridge
+from densify._core.kernel_machine.window_sum import Cell, WindowSum
+from densify._core.sample import Feature, Sample
+from densify._core.splitting import Scheme
+from densify._core.weights import RowWeights
+
+METRIC = np.array([[1.0, 0.2], [0.5, -1.0], [0.0, 0.3]])
+
+
+def sample_of(x, labels, weights=None, copies=None, **more):
+    features = tuple(Feature(f"x{j}") for j in range(x.shape[1]))
+    return Sample(
+        x,
+        features,
+        labels,
+        tuple("abc"[: labels.max() + 1]),
+        weights=RowWeights(len(x), weights, copies),
+        **more,
+    )
+
+
+def noisy_sample(rng, n=60, **more):
+    x = rng.normal(size=(n, 3))
+    return sample_of(x, np.digitize(x[:, 0] + rng.normal(size=n), [-0.5, 0.5]), **more)
+
+
+def problem_of(sample, design=BY_COLUMN):
+    points = points_of(sample)
+    return Problem(design, points, points.x, points.targets)
+
+
+def plain_windows(shape, a, b, sample):
+    """The windows in METRIC, with their width from the sample's mean squared distance."""
+    z, shares = sample.x @ METRIC, sample.mass / sample.size
+    typical = np.sqrt(shares @ cdist(z, z, "sqeuclidean") @ shares)
+    width = {"exponential": 1.9, "gaussian": 1.2}[shape] * typical
+    squares = cdist(a @ METRIC, b @ METRIC, "sqeuclidean") / width**2 + 0.002**2
+    return np.exp(-(np.sqrt(squares) if shape == "exponential" else squares))
+
+
+def peer_predictions(sample, kept, queries, shape="exponential", mass=None):
+    x, targets = sample.x[kept], np.eye(3)[sample.labels[kept]] - sample.shares
+    mass = sample.mass if mass is None else mass
+    peer = KernelRidge(alpha=0.3, kernel="precomputed")
+    peer.fit(plain_windows(shape, x, x, sample), targets, sample_weight=mass[kept])
+    return peer.predict(plain_windows(shape, queries, x, sample))
+
+
+@pytest.mark.parametrize("design", [BY_COLUMN, BY_STRETCH])
+@pytest.mark.parametrize(("precision", "tolerance"), [(np.float64, 1e-9), (np.float32, 2e-4)])
+def test_a_fixed_metric_gives_kernel_ridge(rng, design, precision, tolerance):
+    sample = noisy_sample(rng, 450, weights=rng.uniform(0.2, 3, 450))
+    problem = problem_of(sample, design)
+    problem = replace(problem, z=problem.z.astype(precision))
+    patch = problem.patch(METRIC, np.arange(450))
+    cell = Cell.of(patch, problem.fit(patch, 0.3).coefficients)
+    queries = rng.normal(size=(300, 3))
+    ours = WindowSum(design.shape, METRIC, NO_CUTS, (cell,)).at(queries, problem.z)
+    assert_allclose(
+        ours, peer_predictions(sample, slice(None), queries, design.shape), atol=tolerance
+    )
+
+
+def held_out_by_row(sample):
+    """The machine's held-out score for each row of the sample."""
+    problem = problem_of(sample)
+    points, rows = problem.points, np.arange(len(problem.points))
+    patch = problem.patch(METRIC, rows[:0], rows)
+    scores = problem.case_scores(patch, problem.fit(patch, 0.3))
+    # Judging only the last rows takes another path, to the same scores.
+    last = rows[len(rows) // 2 :]
+    if points.units is None or points.in_time_order:
+        patch = problem.patch(METRIC, rows[: last[0]], last)
+        own = problem.case_scores(patch, problem.fit(patch, 0.3))
+        assert_allclose(own, scores[-len(own) :], atol=1e-9)
+    cases = cases_of(points, rows)
+    place = {
+        (*points.x[point], label): number
+        for number, (point, label) in enumerate(zip(cases.places, cases.labels, strict=True))
+    }
+    return scores[[place[(*x, y)] for x, y in zip(sample.x, sample.labels, strict=True)]]
+
+
+def test_leaving_one_out_matches_refits(rng):
+    sample = noisy_sample(rng, weights=rng.uniform(0.2, 3, 60))
+    refits = [peer_predictions(sample, np.arange(60) != i, sample.x[[i]])[0] for i in range(60)]
+    assert_allclose(held_out_by_row(sample), refits, atol=1e-9)
+
+
+def test_leaving_one_copy_out_matches_refits(rng):
+    x = np.tile(rng.normal(size=(10, 3)), (3, 1))
+    sample = sample_of(x, np.repeat([0, 1, 2], 10), copies=rng.integers(1, 5, 30))
+    refits = [
+        peer_predictions(sample, slice(None), x[[i]], mass=sample.mass - np.eye(30)[i])[0]
+        for i in range(30)
+    ]
+    assert_allclose(held_out_by_row(sample), refits, atol=1e-9)
+
+
+def test_leaving_a_group_out_matches_refits(rng):
+    groups = rng.integers(25, size=60)
+    sample = noisy_sample(rng, scheme=Scheme(groups=groups))
+    refits = [peer_predictions(sample, groups != groups[i], sample.x[[i]])[0] for i in range(60)]
+    assert_allclose(held_out_by_row(sample), refits, atol=1e-9)
+
+
+def test_a_block_of_time_is_predicted_from_earlier_ones(rng):
+    times = rng.permutation(60)
+    sample = noisy_sample(rng, scheme=Scheme(times=times.astype(float)))
+    ours = held_out_by_row(sample)
+    assert_allclose(ours[times < 10], 0, atol=1e-9)
+    for block in range(1, 6):
+        now = times // 10 == block
+        refit = peer_predictions(sample, times // 10 < block, sample.x[now])
+        assert_allclose(ours[now], refit, atol=1e-9)
+
+
+def test_a_matrix_that_cannot_be_factored_gets_a_larger_ridge():
+    matrix = np.array([[1.0, 1.01], [1.01, 1.0]])
+    fit = fit_ridge(matrix, np.eye(2), np.zeros(2), judged=2)
+    ridges = fit.judged.ridges
+    assert 0.01 < ridges[0] < 0.05
+    assert_allclose((matrix + np.diag(ridges)) @ fit.coefficients, np.eye(2), atol=1e-9)
+
+
+@pytest.mark.parametrize("design", [BY_COLUMN, BY_STRETCH])
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("full", [False, True])
+def test_the_next_metric_is_the_outer_product_of_gradients(rng, design, classes, full):
+    sample = sample_of(rng.normal(size=(40, 3)), np.arange(40) % classes, weights=rng.random(40))
+    problem = problem_of(sample, replace(design, full_metric=full))
+    start, rows = METRIC if full else np.array([1.0, 2.0, 0.5]), np.arange(40)
+    patch = problem.patch(start, rows)
+    cell = Cell.of(patch, problem.fit(patch, 0.1).coefficients)
+    f = WindowSum(design.shape, start, NO_CUTS, (cell,))
+    z = problem.z
+    slopes = np.array([f.at(z + step, z) - f.at(z - step, z) for step in 1e-5 * np.eye(3)])
+    expected = np.einsum("aic,bic,i->ab", slopes, slopes, problem.points.mass)
+    expected /= np.trace(expected)
+
+    found = learning.next_metric(problem, start, [rows])
+    if full:
+        assert_allclose(found @ found.T, expected, atol=1e-4)
+    else:
+        assert_allclose(found**2, np.diag(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("columns", [2, 9])
+def test_metrics_are_averaged_as_squares(rng, columns):
+    a, b = rng.normal(size=(2, 7, columns))
+    mean = metric.mean_metric([a, b])
+    assert_allclose(mean @ mean.T, (a @ a.T + b @ b.T) / 2, atol=1e-12)
+    assert_allclose(metric.mean_metric([np.array([1.0]), np.array([7.0])]), [5])
+
+
+@pytest.mark.parametrize("noise", [0.0, 3.0])
+def test_the_ridge_is_the_best_by_leave_one_out(rng, noise):
+    x = rng.normal(size=(200, 3))
+    labels = np.where(np.sin(4 * x[:, 0]) + noise * rng.normal(size=200) > 0, 1, 0)
+    problem, rows = problem_of(sample_of(x, labels), BY_STRETCH), np.arange(200)
+    patch = problem.patch(np.array([1.0, 0.3, 0.3]), rows[:0], rows)
+    errors = []
+    for ridge in RIDGES:
+        hat = patch.matrix @ np.linalg.inv(patch.matrix + ridge * np.eye(200))
+        misses = (problem.targets - hat @ problem.targets) / (1 - np.diag(hat))[:, None]
+        errors.append(np.sum(misses**2))
+    found = best_ridge(problem, [patch])
+    assert found.value == RIDGES[np.argmin(errors)] != 0.1
+    for trial in found.trials:
+        brier = errors[RIDGES.index(trial.settings["ridge"])] / 200 / 2
+        assert trial.score == pytest.approx(brier)
+
+
+def test_with_every_row_a_centre_the_broad_sum_is_kernel_ridge(rng):
+    sample = noisy_sample(rng, weights=rng.uniform(0.2, 3, 60))
+    problem = problem_of(sample)
+    broad, values = large.broad_sum(problem, METRIC, np.arange(60))
+    expected = peer_predictions(sample, slice(None), problem.z)
+    assert_allclose(values, expected, atol=2e-3)
+    assert_allclose(broad.at(problem.z, problem.z), expected, atol=2e-3)
+
+
+def test_cells_are_even_and_queries_find_them(rng):
+    positions = rng.normal(size=(700, 3)) * [1, 30, 1]
+    cuts, cells = cut_into_cells(positions, 100, seed=0)
+    assert [len(rows) for rows in cells] == [100] * 7
+    assert_array_equal(np.concatenate(cuts.sort(positions)), np.concatenate(cells))
+    assert np.all(np.abs(cuts.directions[:, 1]) > 0.95)
+
+
+def test_calibration_maximises_the_penalised_likelihood(rng):
+    sums = rng.normal(size=(3, 400, 3)) * np.array([1, 1, 0.2])[:, None, None]
+    mass = rng.uniform(0.5, 1.5, 400)
+    truth = 2 * sums[0] + sums[1] - 3 * sums[2] + 2 * np.sign(sums.mean(axis=0) + 0.3)
+    labels = np.argmax(truth + rng.gumbel(size=(400, 3)), axis=1)
+    shares = np.array([0.2, 0.3, 0.5])
+    targets = (mass.sum() * np.eye(3)[labels] + shares) / (mass.sum() + 1)
+
+    def scores(p):
+        estimate = shares + sums.mean(axis=0)
+        soft_log = lambda q: np.log(q + np.sqrt(q * q + 4 * 0.01**2))  # noqa: E731
+        linear = np.tensordot(p[:2], sums[:2], 1) + np.log(shares) + p[3:]
+        return linear + p[2] * (soft_log(estimate) - soft_log(shares))
+
+    def loss(p):
+        penalty = 2 * p[:2].var() + p[2] ** 2 + 0.001 * p[:3] @ p[:3] + 0.1 * p[3:] @ p[3:]
+        return penalty / 2 - mass @ (targets * special.log_softmax(scores(p), 1)).sum(axis=1)
+
+    bounds = [(0, None)] * 3 + [(None, None)] * 3
+    best = optimize.minimize(loss, np.ones(6), bounds=bounds, jac="3-point", tol=1e-14).x
+    found = calibrate(sums, Cases(np.arange(400), labels, mass), shares)
+    assert_allclose(found.slopes, [*best[:2], 0, best[2]], atol=1e-4)
+    assert best[2] > 0.01
+    assert_allclose(found.log_scores(sums), scores(best), atol=1e-3)
+
+
+def numeric_features(column):
+    return fit_features(column[:, None], np.ones(len(column)), np.array([False]))
+
+
+def test_the_forms_of_a_number(rng):
+    column = rng.lognormal(sigma=0.6, size=2000)
+    features, x = numeric_features(column), column[:, None]
+    standard = 6 * np.tanh(stats.zscore(column) / 6)
+    mixed = (standard + stats.zscore(stats.rankdata(column))) / 2
+    assert_allclose(features.of(x, "standard")[:, 0], standard, atol=1e-9)
+    assert_allclose(features.of(x, "mixed")[:, 0], mixed, atol=0.03)
+    ramps = features.of(x, "ramps")
+    assert_allclose(np.mean(ramps == 0, axis=0), np.arange(8) / 8, atol=1e-3)
+    assert ramps.var(axis=0).sum() == pytest.approx(0.8**2)
+
+
+def test_ramps_turn_differences_into_squared_distances():
+    column = np.array([0.0, 1, 3, 7, 8])
+    features, x = numeric_features(column), column[:, None]
+    ratios = pdist(features.of(x, "ramps"), "sqeuclidean") / pdist(features.of(x, "mixed"))
+    assert_allclose(ratios, ratios[0])
+
+
+def test_a_column_that_is_mostly_zero_still_gets_several_ramps(rng):
+    column = np.r_[np.zeros(950), rng.random(50)]
+    assert numeric_features(column).of(column[:, None], "ramps").shape[1] == 4
+
+
+def test_one_wild_value_does_not_flatten_a_column(rng):
+    column = np.r_[rng.normal(size=999), 1e300]
+    scores = numeric_features(column).of(column[:, None], "standard")[:, 0]
+    assert 0.7 < scores[:-1].std() < 1 and 5.9 < scores[-1] <= 6
+
+
+def test_gaps_and_levels():
+    x = np.array([[-1, 0], [2, 0], [9, 1], [np.nan, np.nan]])
+    features = fit_features(x, np.ones(4), np.array([False, True]))
+    z = features.of(np.vstack([x, [2, -2]]), "standard")
+    assert z[3, 0] == z[1, 0]
+    assert_array_equal(z[:, 1], [0, 0, 0, 1, 0])
+    assert_array_equal(z[:, 2:], [[1, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [0.5, 0.25, 0.25]])
+    assert_array_equal(features.sources("standard"), [0, 0, 1, 1, 1])
+
+
+def test_level_shares_are_shrunk_and_hide_a_rows_own_label(rng):
+    codes = np.r_[np.arange(100), np.full(30, 100), np.full(10, np.nan)]
+    labels = np.r_[np.arange(100) % 2, np.zeros(30, int), np.ones(10, int)]
+    features = (Feature("shop", tuple(map(str, range(101)))), Feature("x"))
+    sample = Sample(
+        np.column_stack([codes, rng.random(140)]),
+        features,
+        labels,
+        ("a", "b"),
+        weights=RowWeights(140),
+    )
+    points, (table,) = with_level_shares(points_of(sample), features)
+    share = 80 / 140
+    expected = [30 * (1 - share) / (30 + 10), -10 * share / (10 + 10), 0]
+    assert_allclose(table.of(np.array([[100], [np.nan], [-2]]))[:, 0], expected)
+    assert_array_equal(points.x[points.x[:, 0] < 100, 2], 0)
+    assert np.all(points.x[points.x[:, 0] == 100, 2] > 0.2)
+
+
+def test_rows_that_all_coincide_have_a_window():
+    assert windows.frame_for("gaussian", np.full((3, 2), 0.1), np.ones(3)).width == 1
+
+
+def test_a_level_gets_its_shares_of_the_eight_largest_classes(rng):
+    labels = rng.permutation(np.repeat(np.arange(10), np.arange(30, 10, -2)))
+    codes = rng.integers(40, size=len(labels))
+    features = (Feature("c", tuple(f"level {level}" for level in range(40))),)
+    sample = sample_of(codes[:, None].astype(float), labels)
+    sample = replace(sample, features=features, classes=tuple("abcdefghij"))
+    _, (shares,) = with_level_shares(points_of(sample), features)
+    targets = np.eye(10)[labels] - np.bincount(labels) / len(labels)
+    plain = [targets[codes == c].sum(axis=0) / (np.sum(codes == c) + 10) for c in range(40)]
+    assert_allclose(shares.table[:40], np.array(plain)[:, :8], atol=1e-6)
+
+
+@pytest.mark.parametrize("best", range(7))
+def test_the_search_for_a_ridge_reaches_every_candidate(best):
+    assert _downhill(lambda step: 1.0 + abs(step - best), 3, 7) == best
