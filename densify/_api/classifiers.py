@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from densify._api.base import Fitted
-from densify._api.labelled import labelled_table, with_labels, with_roles
+from densify._api.inputs import labelled_table, with_labels, with_roles
 from densify._core.arrays import Array, Floats
 from densify._core.workers import using_workers
 from densify._data.labelled import Labelled
@@ -21,17 +21,17 @@ from densify._evaluation.plan import Plan
 from densify._evaluation.queries import QueryTest
 from densify._feedback import counted, listed
 from densify._io.frames import as_frame, label_type
-from densify._models.classifiers import model as classifier_model
-from densify._models.classifiers.model import ClassifierModel, DecisionChoice, Predictions
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models import classifiers as classifier_model
+from densify._models.classifiers import ClassifierModel, DecisionChoice, Predictions
+from densify._models.registry import CLASSIFIERS
 from densify._options.catalogue.classifiers import DECISION_SETTINGS
 from densify._options.catalogue.evaluation import FOLDS, METRIC, REPEATS, REPORT, SCORE_REPORTS
 from densify._options.catalogue.general import JOBS, SEED
 from densify._options.settings import Spec, expand_specs, make_spec, parsed
-from densify._reports.classifiers import fitted
-from densify._reports.classifiers.coefficients import coefficients
-from densify._reports.classifiers.examined import Examination, mention_positive_class, score_report
-from densify._reports.classifiers.reasons import explanations
+from densify._reports import fitted
+from densify._reports.classifiers import coefficients
+from densify._reports.examined import Examination, mention_positive_class, score_report
+from densify._reports.explanations import explanations
 
 if TYPE_CHECKING:
     from pandas import DataFrame

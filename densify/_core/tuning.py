@@ -123,9 +123,6 @@ def _drawn(sample: Sample, size: int) -> tuple[Ints, Ints]:
     return rows, draws
 
 
-# MERGED: Scoring candidates on held-out training rows, by the Brier score, which is smooth.
-
-
 def brier(probabilities: Floats, labels: Ints) -> Floats:
     """Σ_c (p_c − [y = c])² for each row, halved for two classes to give the usual (p − y)²."""
     own = probabilities[np.arange(len(labels)), labels]

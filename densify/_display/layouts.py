@@ -12,7 +12,7 @@ from densify._data.columns import column_of
 from densify._data.results import Results
 
 if TYPE_CHECKING:
-    from densify._evaluation.contest import Comparison
+    from densify._evaluation.comparison import Comparison
 
 SCORE_PATTERN = ".4f"
 # Each of these is about the metric that ranks the models.

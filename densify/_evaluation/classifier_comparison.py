@@ -13,7 +13,7 @@ from densify._data.labelled import Labelled
 from densify._data.roles import NO_ROLES, RoleChoice
 from densify._data.table import Table
 from densify._errors import DensifyError
-from densify._evaluation.contest import (
+from densify._evaluation.comparison import (
     Comparison,
     Entry,
     described,
@@ -30,7 +30,7 @@ from densify._evaluation.plan import Folding, Plan, Rows
 from densify._evaluation.queries import QueryReader
 from densify._evaluation.tally import Tally
 from densify._evaluation.uncertainty import Spread, spread_of_metric
-from densify._models.classifiers.model import DecisionChoice
+from densify._models.classifiers import DecisionChoice
 from densify._options.settings import Spec
 from densify._setting_names import setting
 

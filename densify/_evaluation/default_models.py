@@ -1,7 +1,7 @@
 """What `compare` tries when no model is named, and which of them it puts first."""
 
 from densify._core.arrays import Floats
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.registry import CLASSIFIERS
 from densify._options.settings import Spec, expand_specs
 
 # Each kind of model is tried at its defaults. These variants earn their time as well.

@@ -13,7 +13,7 @@ from densify._data.labelled import copies_together
 from densify._data.roles import RoleChoice, read_roles
 from densify._data.table import Table
 from densify._errors import DensifyError
-from densify._evaluation.contest import (
+from densify._evaluation.comparison import (
     Comparison,
     Entry,
     described,

@@ -22,7 +22,7 @@ from densify._evaluation.plan import Folding, Plan, Rows
 from densify._evaluation.queries import Explainer
 from densify._evaluation.running import Announcer, FoldTask, run_folds
 from densify._feedback import counted, notice
-from densify._models.classifiers.model import (
+from densify._models.classifiers import (
     ClassifierModel,
     DecisionChoice,
     Predictions,

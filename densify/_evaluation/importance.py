@@ -13,7 +13,7 @@ from densify._evaluation.metrics import brier_by_row
 from densify._evaluation.plan import Folding
 from densify._evaluation.uncertainty import spread_of_mean
 from densify._feedback import collected_warnings
-from densify._models.classifiers.model import ClassifierModel
+from densify._models.classifiers import ClassifierModel
 
 MOST_ROWS_SCORED = 10_000
 WANTED_SHUFFLED_ROWS = 5_000  # A short table is shuffled several times, to get about so many.

@@ -23,12 +23,7 @@ from densify._evaluation.metrics import Outcome, joined
 from densify._evaluation.plan import Folding
 from densify._evaluation.tally import Tally
 from densify._feedback import notice
-from densify._models.classifiers.model import (
-    ClassifierModel,
-    Predictions,
-    actual_labels,
-    label_numbers,
-)
+from densify._models.classifiers import ClassifierModel, Predictions, actual_labels, label_numbers
 from densify._setting_names import setting
 
 # From a model, rows and their predicted classes to columns of text. It must pickle.

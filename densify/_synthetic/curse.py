@@ -14,8 +14,8 @@ from densify._data.results import Results
 from densify._data.schema import ColumnChoice
 from densify._data.table import Table
 from densify._feedback import collected_warnings
-from densify._models.classifiers.model import DecisionChoice, fit_classifier
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.classifiers import DecisionChoice, fit_classifier
+from densify._models.registry import CLASSIFIERS
 from densify._options.settings import make_spec
 from densify._synthetic.simulation import LABELS, simulate
 

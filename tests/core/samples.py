@@ -6,7 +6,7 @@ from scipy import special
 from densify._core.sample import Feature, Sample
 from densify._core.splitting import Scheme
 from densify._core.weights import RowWeights
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.registry import CLASSIFIERS
 from densify._options.settings import make_spec
 
 TUNED = [

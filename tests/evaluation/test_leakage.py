@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit, cross_val_predict
 
 import densify
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.registry import CLASSIFIERS
 from tests.reference import blobs
 
 MODELS = [*CLASSIFIERS, "knn:scale=auto", "qda:shrinkage=auto", "logistic:l2=auto:rbf=10"]

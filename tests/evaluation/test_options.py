@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from densify._evaluation import classifier_comparison
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.registry import CLASSIFIERS
 from densify._options.settings import expand_specs
 from tests.reference import blobs, csv_text
 

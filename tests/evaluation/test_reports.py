@@ -13,7 +13,7 @@ from densify._core.ordering import fold_numbers
 from densify._evaluation import importance
 from densify._evaluation.counting import Counting
 from densify._evaluation.metrics import Outcome
-from densify._reports.classifiers.scores import thresholds
+from densify._reports.classifiers import thresholds
 from tests.reference import blobs, csv_text, log_parzen
 
 

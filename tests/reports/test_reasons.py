@@ -10,8 +10,8 @@ from scipy import special
 
 from densify._core.classifiers import parzen
 from densify._io.model_files.archive import load_model
-from densify._models.classifiers.registry import CLASSIFIERS
-from densify._reports.classifiers.reasons import column_strengths
+from densify._models.registry import CLASSIFIERS
+from densify._reports.explanations import column_strengths
 from tests import reference
 from tests.core.samples import fitted, sample_of
 from tests.reference import blobs, csv_text

@@ -2,7 +2,7 @@
 
 from densify._cli import flags
 from densify._cli.commands import shared
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.registry import CLASSIFIERS
 from densify._options.catalogue.classifiers import MODEL_SETTINGS
 from densify._options.catalogue.densities import DATE_FORMAT
 from densify._options.catalogue.evaluation import FOLDS, REPORT, ROLE_SETTINGS

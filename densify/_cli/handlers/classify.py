@@ -23,26 +23,21 @@ from densify._evaluation.queries import Batch, QueryReader, QueryTest, result_ro
 from densify._evaluation.running import Announcer
 from densify._evaluation.tally import Tally
 from densify._feedback import Recorder, collected_warnings, counted, listening, notice
-from densify._models.classifiers.model import (
-    ClassifierModel,
-    DecisionChoice,
-    describe,
-    fit_classifier,
-)
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.classifiers import ClassifierModel, DecisionChoice, describe, fit_classifier
+from densify._models.registry import CLASSIFIERS
 from densify._options.catalogue.classifiers import MODEL_SETTINGS
 from densify._options.catalogue.evaluation import FOLDS, SCORE_REPORTS
 from densify._options.catalogue.general import SEED
 from densify._options.settings import Spec, make_spec
-from densify._reports.classifiers import fitted
-from densify._reports.classifiers.coefficients import coefficients
-from densify._reports.classifiers.examined import (
+from densify._reports import fitted
+from densify._reports.classifiers import coefficients
+from densify._reports.examined import (
     Examination,
     mention_positive_class,
     score_report,
     warn_of_missed_classes,
 )
-from densify._reports.classifiers.reasons import explanations
+from densify._reports.explanations import explanations
 
 # Without one of these, --save only fits.
 _ASKING_FOR_ROWS = ("query", "load", "report", "output", "folds", "explain")

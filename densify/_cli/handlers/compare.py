@@ -13,15 +13,15 @@ from densify._data.transforms import TransformChoice
 from densify._display import layouts
 from densify._errors import DensifyError, OptionError
 from densify._evaluation.classifier_comparison import compare_classifiers
-from densify._evaluation.contest import Comparison
+from densify._evaluation.comparison import Comparison
 from densify._evaluation.density_comparison import compare_densities
 from densify._evaluation.plan import Plan
 from densify._feedback import listed, notice
 from densify._io.model_files.archive import Model
-from densify._models.classifiers.model import DecisionChoice, fit_classifier
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.classifiers import DecisionChoice, fit_classifier
 from densify._models.densities.fitting import density_data
 from densify._models.densities.registry import DENSITIES
+from densify._models.registry import CLASSIFIERS
 from densify._options.catalogue.classifiers import DECISION_SETTINGS
 from densify._options.catalogue.evaluation import FOLDS, METRIC, REPEATS
 from densify._options.catalogue.general import SEED

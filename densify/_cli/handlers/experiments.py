@@ -23,6 +23,6 @@ def measure(flags: CommandLine, dims: Sequence[int], n: int, fraction: float) ->
         table = curse(dims, n, fraction, flags.value(SEED))
         run.outputs.emit([table])
         if run.pictures.wanted:
-            from densify._display.charts.curse import curse_charts
+            from densify._display.charts.comparison import curse_charts
 
             run.pictures.draw(curse_charts(table))

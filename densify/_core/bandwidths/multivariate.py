@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Floats, spans
-from densify._core.bandwidths.preparation import Prepared, close_gaps
+from densify._core.bandwidths.preparation import Interval, Prepared, close_gaps
 from densify._core.bandwidths.rules import effective_size, weight_of_one_copy
-from densify._core.bandwidths.tally import Interval
 from densify._core.ordering import shuffled_order, subsample
 from densify._core.workers import map_blocks
 

@@ -5,13 +5,19 @@ rounding step. Copies and point masses make ties that do not, so they are thinne
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from densify._core.arrays import Floats, sums_by
+from densify._core.bandwidths import rules
 from densify._core.bandwidths.rules import effective_size, robust_spread, scott
 from densify._core.ordering import distinct_rows
+
+# Values this close, relative to the spread, differ by round-off alone: 10.3 − 10.1 and 0.2.
+ROUND_OFF = 1e-10
+
+BALANCED = 1e-9  # A mean direction that is shorter than this is round-off.
 
 # At ⅔ of the step, the ripple 2 exp(−2π² h²/step²) of rounded data is 3 parts in 10,000.
 FLOOR_IN_STEPS = 2 / 3
@@ -21,6 +27,80 @@ STEP_QUANTILE, REGULAR_SHARE, STEP_PLAY = 0.1, 0.15, 0.11
 CREDIBLE_RATIO = 3  # Rounding explains a count of up to this many times its neighbour's.
 WIDEST_SPREAD = 4  # in units of the detail
 NARROWEST, WIDEST = 1 / 40, 4  # the search range, in units of the reference bandwidth
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Where a column's values can lie. Its ends are mirrors, or else are joined into a circle."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    wraps: bool = False
+
+
+WHOLE_LINE = Interval()
+
+
+@dataclass(frozen=True)
+class FrequencyTable:
+    values: Floats  # ascending
+    counts: Floats  # how many rows hold each value
+    weights: Floats  # Σw over those rows
+    squares: Floats  # Σw² over those rows
+
+    @classmethod
+    def of(cls, column: Floats, weights: Floats, copies: Floats | None = None) -> "FrequencyTable":
+        """Values that differ by round-off alone count as one."""
+        if copies is None and weights.min() == weights.max():
+            values = np.sort(column)
+        else:
+            order = np.argsort(column)
+            values, weights = column[order], weights[order]
+            copies = None if copies is None else copies[order]
+        counts = np.ones(len(values)) if copies is None else copies
+        rows = cls(values, counts, weights, weights**2 / counts)
+        distinct = rows._merged(values)
+        quarter = len(distinct.values) // 4
+        cell = ROUND_OFF * (distinct.values[-1 - quarter] - distinct.values[quarter])
+        if cell == 0:
+            return distinct
+        with np.errstate(over="ignore"):
+            return distinct._merged(np.rint((distinct.values - distinct.values[quarter]) / cell))
+
+    @property
+    def size(self) -> float:
+        """The effective number of rows, (Σw)² / Σw²."""
+        return float(self.weights.sum() ** 2 / self.squares.sum())
+
+    def spread(self) -> float:
+        """min(σ, IQR/1.349) over the rows."""
+        copies = None if self.counts.max() == 1 else self.counts
+        return rules.robust_spread(self.values, self.weights, copies=copies)
+
+    def thinned_to(self, counts: Floats) -> "FrequencyTable":
+        """The same values, held by fewer rows."""
+        kept = counts / self.counts
+        return replace(
+            self, counts=counts, weights=self.weights * kept, squares=self.squares * kept
+        )
+
+    def _merged(self, keys: Floats) -> "FrequencyTable":
+        starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+        if len(starts) == len(keys):
+            return self
+        sums = (np.add.reduceat(part, starts) for part in (self.counts, self.weights, self.squares))
+        return FrequencyTable(self.values[starts], *sums)
+
+
+def unrolled(column: Floats, weights: Floats, period: float) -> tuple[Floats, Interval]:
+    """The values within the one period that is centred on their mean direction, and that period."""
+    direction = np.average(np.exp(2j * math.pi / period * column), weights=weights)
+    start = 0.0
+    if abs(direction) > BALANCED:
+        start = (float(np.angle(direction)) / (2 * math.pi) + 0.5) % 1 * period
+    wrapped = column % period
+    values = np.where(wrapped < start, wrapped + period, wrapped)
+    return values, Interval(start, start + period, wraps=True)
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,16 @@ from densify._core.bandwidths.automatic import (
     ends_in_a_cliff,
 )
 from densify._core.bandwidths.multivariate import CrossValidation
-from densify._core.bandwidths.pairs import PairDistances
-from densify._core.bandwidths.preparation import DISCRETE_VALUES, FLOOR_IN_STEPS, Prepared, prepare
-from densify._core.bandwidths.tally import WHOLE_LINE, Interval, Tally
-from densify._core.bandwidths.univariate import least_squares, sheather_jones
+from densify._core.bandwidths.preparation import (
+    DISCRETE_VALUES,
+    FLOOR_IN_STEPS,
+    WHOLE_LINE,
+    FrequencyTable,
+    Interval,
+    Prepared,
+    prepare,
+)
+from densify._core.bandwidths.univariate import PairDistances, least_squares, sheather_jones
 from densify._feedback import listed, warn
 
 RULES_OF_THUMB = {"scott": rules.scott, "silverman": rules.silverman}
@@ -49,14 +55,16 @@ def select_bandwidth(
         return np.asarray(np.maximum(rules.silverman(x, weights, copies), data.floor))
     least, most = data.search_range()
     if rule == "sj":
-        h = np.array([_sheather_jones(Tally.of(x[:, 0], weights, copies), data, intervals[0])])
+        h = np.array(
+            [_sheather_jones(FrequencyTable.of(x[:, 0], weights, copies), data, intervals[0])]
+        )
         most = np.array([np.inf])
     elif rule == "mlcv":
         h = CrossValidation(data, tilt, intervals).likelihood(least, most)
     elif x.shape[1] > 1:
         h = CrossValidation(data, tilt, intervals).least_squares(least, most)
     else:
-        tally = Tally.of(data.x[:, 0], data.weights, data.copies)
+        tally = FrequencyTable.of(data.x[:, 0], data.weights, data.copies)
         pairs = PairDistances.of(tally, least[0], most[0], intervals[0])
         h = np.array([least_squares(pairs, least[0], most[0])])
     _warn_of_edges(rule, h, least, most, names)
@@ -72,7 +80,7 @@ def _automatic(
 ) -> Floats:
     if x.shape[1] == 1:
         return np.array(
-            [automatic(ColumnSurvey.of(Tally.of(x[:, 0], weights, copies)), *intervals)]
+            [automatic(ColumnSurvey.of(FrequencyTable.of(x[:, 0], weights, copies)), *intervals)]
         )
     data = prepare(x, weights, copies)
     if data.size < FEWEST_ROWS_TO_SEARCH:
@@ -80,7 +88,7 @@ def _automatic(
     least, most = data.search_range()
     for number, interval in enumerate(intervals):
         # The likelihood would shrink h onto a column's piles, so it gets at least its own h.
-        tally = Tally.of(data.x[:, number], data.weights, data.copies)
+        tally = FrequencyTable.of(data.x[:, number], data.weights, data.copies)
         if len(tally.values) <= DISCRETE_VALUES:
             continue
         survey = ColumnSurvey.of(tally)
@@ -91,9 +99,9 @@ def _automatic(
     return CrossValidation(data, tilt, intervals).likelihood(least, np.maximum(most, least))
 
 
-def _sheather_jones(tally: Tally, data: Prepared, interval: Interval) -> float:
+def _sheather_jones(tally: FrequencyTable, data: Prepared, interval: Interval) -> float:
     """On the rows as they are, as in R, unless that gives spikes at ties or blurs far clusters."""
-    thinned = Tally.of(data.x[:, 0], data.weights, data.copies)
+    thinned = FrequencyTable.of(data.x[:, 0], data.weights, data.copies)
     plain = _solve(tally, tally.spread(), data.floor[0], interval)
     guarded = _solve(thinned, data.spread[0], data.floor[0], interval)
     if guarded / GUARDS_MATTER < plain < guarded * GUARDS_MATTER:
@@ -105,7 +113,7 @@ def _sheather_jones(tally: Tally, data: Prepared, interval: Interval) -> float:
     return guarded if spikes or plain > data.spread[0] else plain
 
 
-def _solve(tally: Tally, spread: float, floor: float, interval: Interval) -> float:
+def _solve(tally: FrequencyTable, spread: float, floor: float, interval: Interval) -> float:
     scale = spread * tally.size**-0.2
     least = max(NARROWEST_ROOT * scale, floor)
     most = max(WIDEST_ROOT * scale, 2 * least)

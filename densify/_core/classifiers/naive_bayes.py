@@ -12,10 +12,10 @@ from densify._core.bandwidths.rules import silverman
 from densify._core.classifiers.base import Fit, usable_divisor
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.features.scaling import standardising
+from densify._core.kernels import Window
 from densify._core.records import stored
 from densify._core.sample import Sample
 from densify._core.tuning import Choice
-from densify._core.window import Window
 from densify._feedback import listed, warn
 
 SPREAD_OF_A_CONSTANT = 0.1  # as a share of the column's own standard deviation

@@ -14,12 +14,11 @@ from densify._core.densities.parzen_fitting import scheduled_bandwidth
 from densify._core.features.coded_search import kth_distances
 from densify._core.features.coded_windows import CodedWindows
 from densify._core.features.spaces import Space, placed, spaces_to_try
-from densify._core.kernels import KERNELS
+from densify._core.kernels import KERNELS, Window
 from densify._core.ordering import subsample
 from densify._core.records import stored
 from densify._core.sample import Sample
 from densify._core.tuning import Trial, best_trial
-from densify._core.window import Window
 
 MOST_STAND_IN_ROWS = 4_000  # shared evenly among the classes
 FEWEST_STAND_IN_ROWS_PER_CLASS = 100

@@ -11,8 +11,8 @@ from densify._core.densities.fourier import FourierSums
 from densify._core.densities.product_windows import product_log_sums
 from densify._core.densities.reflection import Domain, require_image_count
 from densify._core.kernels import GAUSSIAN
-from densify._core.sums.dispatch import FINEST_TOLERANCE, WindowSums
-from densify._core.sums.nearby import LOG_NEGLIGIBLE
+from densify._core.sums.dispatch import FINEST_TOLERANCE, KernelSums
+from densify._core.sums.exact import LOG_NEGLIGIBLE
 from densify._core.sums.sources import Sources
 
 IMAGES_AT_ONCE = 1_000_000
@@ -31,9 +31,9 @@ class FoldedSums:
         self.tolerance = tolerance
         if domain.axes:
             # Half of the tolerance is kept for the images.
-            self.unfolded = WindowSums(sources, tolerance / 2, read_outside=True)
+            self.unfolded = KernelSums(sources, tolerance / 2, read_outside=True)
         else:
-            self.unfolded = WindowSums(sources, tolerance)
+            self.unfolded = KernelSums(sources, tolerance)
 
     def log_sums(self, x: Floats, leave_out: Ints) -> Floats:
         """Within the tolerance at each query, and −∞ outside the bounds."""

@@ -12,8 +12,7 @@ import numpy as np
 from densify._core.arrays import EPSILON, Floats, Ints, spans
 from densify._core.densities.reflection import Axis, Domain
 from densify._core.kernels import GAUSSIAN
-from densify._core.sums.exponentials import clamped_exp
-from densify._core.sums.scratch import scratch
+from densify._core.sums.pairwise import clamped_exp, scratch
 from densify._core.sums.sources import Sources
 from densify._core.workers import map_blocks
 

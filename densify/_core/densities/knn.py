@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints, log, sums_by
-from densify._core.bandwidths.circle import unrolled
+from densify._core.bandwidths.preparation import unrolled
 from densify._core.densities.base import (
     DensitySample,
     TooLittleData,

@@ -8,7 +8,7 @@ import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints
 from densify._core.densities.folded import FoldedSums
-from densify._core.sums.partial import PartialSums
+from densify._core.sums.exact import LowerBoundSums
 
 SMALLEST_BATCH = 128  # Scoring fewer queries at once takes hardly less time.
 ROUNDING = 1e-6  # A bound is lowered by this share of itself and more, to stay one.
@@ -40,7 +40,7 @@ class LowestSearch:
         self._score(np.arange(len(self.x)))
         return self.found, self.log_sums
 
-    def by_pruning(self, partial: PartialSums) -> tuple[Ints, Floats]:
+    def by_pruning(self, partial: LowerBoundSums) -> tuple[Ints, Floats]:
         """The same, from lower bounds."""
         inside = self.sums.domain.holds(self.x)
         self._score(np.flatnonzero(~inside))

@@ -13,14 +13,12 @@ from densify._core.densities.folded import FoldedSums
 from densify._core.densities.lowest import LowestSearch
 from densify._core.densities.reflection import Box, Domain
 from densify._core.forecast import forecasting
-from densify._core.kernels import GAUSSIAN
+from densify._core.kernels import GAUSSIAN, Window
 from densify._core.records import stored
 from densify._core.sums.cumulative import CumulativeSums
 from densify._core.sums.dispatch import FINEST_TOLERANCE, LATTICE_DIMENSIONS
-from densify._core.sums.nearby import LOG_NEGLIGIBLE
-from densify._core.sums.partial import PartialSums
+from densify._core.sums.exact import LOG_NEGLIGIBLE, LowerBoundSums
 from densify._core.sums.sources import NO_ROW, Sources
-from densify._core.window import Window
 from densify._feedback import counted
 from densify._setting_names import command_only, setting
 
@@ -187,8 +185,8 @@ class ParzenDensity:
         return FoldedSums(self._sources, self.domain, self.tolerance)
 
     @cached_property
-    def _partial_sums(self) -> PartialSums:
-        return PartialSums(self._sums.unfolded.sources)
+    def _partial_sums(self) -> LowerBoundSums:
+        return LowerBoundSums(self._sums.unfolded.sources)
 
     @cached_property
     def _cumulative(self) -> CumulativeSums:

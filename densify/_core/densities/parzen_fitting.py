@@ -8,14 +8,12 @@ import numpy as np
 
 from densify._core.arrays import Floats, principal_axes, redundant_columns, varying
 from densify._core.bandwidths import rules
-from densify._core.bandwidths.circle import unrolled
+from densify._core.bandwidths.preparation import WHOLE_LINE, Interval, unrolled
 from densify._core.bandwidths.selection import select_bandwidth
-from densify._core.bandwidths.tally import WHOLE_LINE, Interval
 from densify._core.densities.base import DensitySample, TooLittleData, constant_columns
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.reflection import Box, require_few_images
-from densify._core.kernels import KERNELS
-from densify._core.window import Window
+from densify._core.kernels import KERNELS, Window
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, listed, warn
 from densify._setting_names import setting

@@ -9,8 +9,7 @@ from densify._core.arrays import Floats, Ints, log, log_sum_exp
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.features.encoding import split_codes
 from densify._core.features.shared_levels import SharedLevels, Tile, joined_squares, parts_of
-from densify._core.kernels import GAUSSIAN
-from densify._core.window import Window
+from densify._core.kernels import GAUSSIAN, Window
 from densify._core.workers import map_blocks
 
 

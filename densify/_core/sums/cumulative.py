@@ -7,11 +7,11 @@ import numpy as np
 
 from densify._core.arrays import EPSILON, Floats, Ints, spans, sums_by
 from densify._core.kernels import GAUSSIAN, Kernel
-from densify._core.sums.line import LineSums
-from densify._core.sums.patches import BAND_RATIO, Patches
-from densify._core.sums.pieces import STEEPEST_SHAPE
+from densify._core.sums.adaptive_grid import BAND_RATIO, Patches
+from densify._core.sums.dispatch import LineSums
+from densify._core.sums.grid import CUBIC, stencil
+from densify._core.sums.piecewise_polynomial import STEEPEST_SHAPE
 from densify._core.sums.sources import Sources
-from densify._core.sums.splines import CUBIC, stencil
 from densify._core.workers import map_blocks
 
 ERROR_IN_TOLERANCES = 0.01  # The promise: an absolute error of at most this share of the tolerance.

@@ -1,19 +1,26 @@
 """Chooses a path for each query: a quick one if it can vouch for the answer, else the exact one."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import EPSILON, Floats, Ints, log, typed_offsets
+from densify._core.arrays import EPSILON, Floats, Ints, log, spans, typed_offsets
 from densify._core.kernels import GAUSSIAN
+from densify._core.sums.adaptive_grid import PatchSums
 from densify._core.sums.exact import ExactSums
-from densify._core.sums.grid import GridSums
-from densify._core.sums.line import LineSums
-from densify._core.sums.patches import PatchSums
-from densify._core.sums.rim import RimSums
+from densify._core.sums.exponential_kernel import DecaySums
+from densify._core.sums.grid import GridSums, RimSums
+from densify._core.sums.piecewise_polynomial import PieceSums, cumulative_shape, window_shape
 from densify._core.sums.sources import NO_ROW, Sources
+from densify._core.workers import map_blocks
+
+BAND_RATIO = 1.5
+QUERIES_AT_ONCE = 1 << 15
+
+Reader = Callable[[Floats], tuple[Floats, Floats]]
 
 ALWAYS_EXACT_ROWS = 5_000
 FINEST_TOLERANCE = 1e-9  # Below it, rounding leaves the quick paths no room.
@@ -22,7 +29,38 @@ ROWS_WORTH_A_RIM = 100_000
 ROUNDING = 4 * EPSILON  # of a sum, when a row's own window is taken off it
 
 
-class WindowSums:
+class LineSums:
+    """Sums of the windows or, if `cumulative`, of their distribution functions."""
+
+    def __init__(self, sources: Sources, tolerance: float, cumulative: bool = False) -> None:
+        self.sources = sources
+        kernel, units, widths = sources.window.kernel, sources.row_units[:, 0], sources.widths
+        self.readers: list[Reader] = []
+        for band in sources.bands(BAND_RATIO):
+            rows = band[np.argsort(units[band])]
+            windows = units[rows], sources.heights[rows], widths[rows]
+            if kernel.compact:
+                shape_of = cumulative_shape if cumulative else window_shape
+                self.readers.append(PieceSums(shape_of(kernel, tolerance), *windows).read)
+            else:
+                decays = DecaySums(*windows, tolerance)
+                self.readers.append(decays.read_cumulative if cumulative else decays.read)
+
+    def read(self, queries: Floats) -> tuple[Floats, Floats]:
+        """The sums, and a bound on each one's error."""
+        q = self.sources.units(queries)[:, 0]
+        order = np.argsort(q)
+        sums, errors = np.empty((2, len(q)))
+
+        def fill(span: slice) -> None:
+            some = order[span]
+            sums[some], errors[some] = np.sum([read(q[some]) for read in self.readers], axis=0)
+
+        map_blocks(fill, spans(len(q), QUERIES_AT_ONCE), "Summing windows")
+        return sums, errors
+
+
+class KernelSums:
     """Σᵢ heightᵢ k(‖x − xᵢ‖ / h), with no bounds or periods.
 
     `read_outside` says that many queries will lie beyond the rows, as mirror images do.

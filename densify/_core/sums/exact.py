@@ -1,23 +1,137 @@
 """Sums that are exact to rounding. In few dimensions a k-d tree skips rows that cannot count."""
 
-from dataclasses import replace
-from functools import cached_property
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from densify._core.arrays import Bools, Floats, Ints, log, spans, sums_by, sums_of_others
+from densify._core.arrays import (
+    EPSILON,
+    Bools,
+    Floats,
+    Ints,
+    log,
+    log_sum_exp,
+    spans,
+    sums_by,
+    sums_of_others,
+    thinned,
+)
+from densify._core.neighbours.tree import TreeSearch, locality_order
 from densify._core.ordering import Distinct, distinct_rows
-from densify._core.sums.nearby import NearbySums
-from densify._core.sums.pairs import tile_log_sums
+from densify._core.sums.pairwise import (
+    BLOCK_PAIRS,
+    TILE_QUERIES,
+    WIDEST_TILE,
+    close_tiles,
+    halves,
+    pair_log_sums,
+    tile_log_sums,
+)
 from densify._core.sums.sources import NO_ROW, Sources, positions
-from densify._core.sums.tiles import TILE_QUERIES
 from densify._core.workers import map_blocks
+
+LOG_NEGLIGIBLE = math.log(1e-13)  # All skipped rows together stay below this share of a sum.
+FIRST_NEIGHBOURS = 4
+ROUNDING = 16 * EPSILON
+NARROW_TILE = 6.0  # in windows; halving a tile narrower than this skips few more rows
 
 PAIRS_WORTH_A_TREE = 3e7
 ROWS_WORTH_A_TREE = 1000
 TREE_DIMENSIONS = 4
 COMPACT_TREE_DIMENSIONS = 10
 BAND_RATIO = 2.0
+
+LEAF_ROWS = 256
+SAMPLE_ROWS_A_LEAF = 16  # from which the cuts are chosen
+LEVELS_A_STEP = 3  # Each branch that is tried has 8 times the rows of the one before.
+MOST_CROWDING = 4  # Ties can crowd a branch; it is then thinned to this many times its due.
+ROWS_AT_ONCE = 1 << 15
+TILES_A_BLOCK = 16
+
+
+@dataclass(frozen=True)
+class _Queries:
+    """The queries of one call, and their sums as they are filled in."""
+
+    points: Floats
+    units: Floats
+    leave_out: Ints
+    log_floors: Floats
+    reach: Floats
+    log_sums: Floats
+
+
+class NearbySums:
+    """A tree of the rows, in the window's units."""
+
+    def __init__(self, sources: Sources) -> None:
+        order = locality_order(sources.rows)
+        self.position = np.append(np.empty_like(order), NO_ROW)
+        self.position[order] = np.arange(len(order))
+        self.sources = sources.subset(order)
+        self.kernel = sources.window.kernel
+        self.columns = np.ascontiguousarray(self.sources.row_units.T)
+        self.tree = TreeSearch(self.sources.row_units, self.kernel.power)
+        self.log_total = math.log(sources.heights.sum())
+
+    def log_sums(self, points: Floats, leave_out: Ints, log_floors: Floats) -> Floats:
+        """Exact, but for rows that are negligible beside the sum or its floor."""
+        units = self.sources.units(points)
+        reach = ROUNDING * np.abs(units).sum(axis=1)
+        if self.kernel.compact:
+            reach += self.kernel.reach * self.sources.widest
+        own = self.position[leave_out]
+        queries = _Queries(points, units, own, log_floors, reach, np.empty(len(points)))
+        map_blocks(partial(self._fill, queries), close_tiles(units), "Summing windows")
+        return queries.log_sums
+
+    def _fill(self, queries: _Queries, tile: Ints) -> None:
+        if not self.kernel.compact:
+            tile = self._start_with_nearest(queries, tile)
+        pending: list[tuple[Ints, Ints | None]] = [(tile, None)] if len(tile) else []
+        while pending:
+            pending += self._finish_or_halve(queries, *pending.pop())
+
+    def _start_with_nearest(self, queries: _Queries, tile: Ints) -> Ints:
+        """A query's nearest rows bound its sum from below, which says how far to look.
+
+        Returns the queries that have more rows in reach.
+        """
+        distances, nearest = self.tree.nearest(queries.units[tile], FIRST_NEIGHBOURS)
+        terms = self.sources.log_profiles(queries.points[tile, None], nearest)
+        terms += np.log(self.sources.heights[nearest])
+        terms[nearest == queries.leave_out[tile, None]] = -np.inf
+        queries.log_sums[tile] = log_sum_exp(terms)
+        log_least = np.maximum(queries.log_sums[tile], queries.log_floors[tile])
+        radius = self.kernel.radius_at(log_least + LOG_NEGLIGIBLE - self.log_total)
+        queries.reach[tile] += self.sources.widest * radius * (1 + ROUNDING)
+        return tile[distances[:, -1] <= queries.reach[tile]]
+
+    def _finish_or_halve(
+        self, queries: _Queries, tile: Ints, near: Ints | None
+    ) -> list[tuple[Ints, Ints]]:
+        """Sums a tile over those of the `near` rows that are in reach, or returns its halves."""
+        units = np.asfortranarray(queries.units[tile])
+        low, high = units.min(axis=0), units.max(axis=0)
+        extent, radius = np.max(high - low), np.max(queries.reach[tile])
+        if near is None:
+            near = self.tree.within_cube((low + high) / 2, extent / 2 + radius)
+        near = near[self._gaps(near, low, high) <= radius]
+        is_wide = extent > min(radius, NARROW_TILE * self.sources.widest)
+        wasteful = is_wide and len(tile) * len(near) > BLOCK_PAIRS
+        if wasteful or (extent > WIDEST_TILE and len(near)):
+            return [(tile[half], near) for half in halves(units)]
+        own = positions(queries.leave_out[tile], near)
+        queries.log_sums[tile] = pair_log_sums(self.sources.subset(near), queries.points[tile], own)
+        return []
+
+    def _gaps(self, rows: Ints, low: Floats, high: Floats) -> Floats:
+        """From each row to the box."""
+        x = self.columns.take(rows, axis=1)
+        gaps = x - np.clip(x, low[:, None], high[:, None])
+        return np.asarray(np.linalg.norm(gaps, self.kernel.power, axis=0))
 
 
 class ExactSums:
@@ -101,3 +215,91 @@ def _over_all_pairs(sources: Sources, queries: Floats, leave_out: Ints) -> Float
         "Summing windows",
     )
     return np.concatenate(parts)
+
+
+class LowerBoundSums:
+    """A balanced tree, held as a heap: node i has the children 2i and 2i + 1, and 1 is the root."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self.depth = max(round(math.log2(len(sources.rows) / LEAF_ROWS)), 0)
+        sample = sources.units(thinned(sources.rows, SAMPLE_ROWS_A_LEAF << self.depth))
+        self.axes, self.cuts = _median_cuts(sample, self.depth)
+        leaves = self._leaves(sources.rows)
+        self.order = _ascending(leaves)
+        self.starts = np.r_[0, np.cumsum(np.bincount(leaves, minlength=1 << self.depth))]
+        self.position = np.full(len(leaves) + 1, NO_ROW)  # The last stands for NO_ROW.
+        self.position[self.order] = np.arange(len(leaves))
+
+    @property
+    def heights(self) -> range:
+        """The heights above the leaves at which a branch is much smaller than the whole."""
+        return range(0, max(self.depth - 1, 1), LEVELS_A_STEP)
+
+    def log_sums(self, queries: Floats, leave_out: Ints, height: int) -> Floats:
+        """For each query, the sum over the branch of that height in which it lies."""
+        branches = self._leaves(queries) >> height
+        order = _ascending(branches)
+        members = np.split(order, np.flatnonzero(np.diff(branches[order])) + 1)
+        tiles = [some[span] for some in members for span in spans(len(some), TILE_QUERIES)]
+        sums = np.empty(len(queries))
+
+        def fill(block: slice) -> None:
+            for tile in tiles[block]:
+                branch = int(branches[tile[0]])
+                sums[tile] = self._branch_log_sums(branch, height, queries[tile], leave_out[tile])
+
+        map_blocks(fill, spans(len(tiles), TILES_A_BLOCK), "Ruling out likely rows")
+        if self.sources.copies is not None:
+            leaving = np.flatnonzero(leave_out != NO_ROW)
+            own = leave_out[leaving]
+            other_copies = log(self.sources.heights[own] * (1 - self.sources.share_of_a_copy(own)))
+            other_copies += self.sources.log_profiles(queries[leaving], own)
+            sums[leaving] = np.logaddexp(sums[leaving], other_copies)
+        return sums
+
+    def _branch_log_sums(
+        self, branch: int, height: int, queries: Floats, leave_out: Ints
+    ) -> Floats:
+        start = self.starts[branch << height]
+        stop = min(
+            self.starts[(branch + 1) << height], start + (MOST_CROWDING * LEAF_ROWS << height)
+        )
+        left_out = self.position[leave_out]
+        left_out = np.where((left_out >= start) & (left_out < stop), left_out - start, NO_ROW)
+        return tile_log_sums(self.sources.subset(self.order[start:stop]), queries, left_out)
+
+    def _leaves(self, x: Floats) -> Ints:
+        def descend(span: slice) -> Ints:
+            units = np.ascontiguousarray(self.sources.units(x[span]))
+            first_cells = np.arange(0, units.size, units.shape[1])
+            nodes = np.ones(len(units), np.intp)
+            for _ in range(self.depth):
+                above = units.take(first_cells + self.axes.take(nodes)) > self.cuts.take(nodes)
+                nodes = 2 * nodes + above.astype(np.intp)
+            return nodes - (1 << self.depth)
+
+        return np.concatenate(map_blocks(descend, spans(len(x), ROWS_AT_ONCE), "Sorting rows"))
+
+
+def _median_cuts(sample: Floats, depth: int) -> tuple[Ints, Floats]:
+    """For each node, the column along which its rows spread most, and their median there."""
+    axes, cuts = np.zeros(1 << depth, np.intp), np.zeros(1 << depth)
+    sample = sample[: len(sample) >> depth << depth]
+    for level in range(depth):
+        nodes = slice(1 << level, 2 << level)
+        members = sample.reshape(1 << level, -1, sample.shape[1])
+        # The logarithm keeps a few far values from drawing every cut to their column.
+        offsets = np.abs(members[:, 1:] - members[:, :-1])
+        axes[nodes] = np.argmax(np.einsum("ijk->ik", np.log1p(offsets)), axis=1)
+        values = np.take_along_axis(members, axes[nodes, None, None], axis=2)[:, :, 0]
+        half = values.shape[1] // 2
+        order = np.argpartition(values, [half - 1, half], axis=1)
+        cuts[nodes] = np.take_along_axis(values, order[:, half - 1 : half + 1], axis=1).mean(axis=1)
+        sample = sample[(order + values.shape[1] * np.arange(len(order))[:, None]).ravel()]
+    return axes, cuts
+
+
+def _ascending(numbers: Ints) -> Ints:
+    """A stable order. NumPy sorts 16-bit numbers by radix, which is several times quicker."""
+    return np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")

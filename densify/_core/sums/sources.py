@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints, take_rows, thinned
-from densify._core.window import Window
+from densify._core.kernels import Window
 
 NO_ROW = -1  # in a `leave_out` array: this query leaves nothing out
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from densify._core.arrays import Bools, Floats
 from densify._core.densities.knn import KnnDensity
+from densify._data.results import Results
 from densify._display.charts import crowding, framing
 from densify._display.charts.axis import Axis
 from densify._display.charts.density_curves import HEADROOM, capped, peak_of, places_for
 from densify._display.charts.density_maps import density_map
+from densify._display.charts.framing import MARGIN
 from densify._display.charts.groups import Group, axes_of, groups_of, height_label, outside_note
 from densify._display.charts.shapes import Chart, Curves, Measure, Panels, Scores, Series
-from densify._evaluation.contest import Comparison
+from densify._evaluation.comparison import Comparison
 from densify._feedback import collected_warnings
 from densify._models.densities.model import DensityModel
 from densify._options.settings import Spec
@@ -21,6 +23,8 @@ from densify._options.settings import Spec
 MOST_DEFAULT_CURVES = 4
 # The spikes of one rough estimate may rise this far above the typical peak before they are cut.
 MOST_PEAK_RATIO = 2
+
+_NAMES = {"learned": "knn, learned metric", "bayes": "bayes: the best possible"}
 
 
 def comparison_charts(comparison: Comparison) -> list[Chart]:
@@ -124,3 +128,26 @@ def _overlay(axis: Axis, label: str, estimates: Sequence[Group], guides: list[Se
     notes = ["The tallest spikes are cut off."] if any(own.y.max() > top for own in series) else []
     curves = [capped(own, top) for own in series]
     return Curves("", axis, Axis(label, 0, top), curves + guides, notes=notes)
+
+
+def curse_charts(report: Results) -> list[Chart]:
+    """A curve against the dimension for every column NAME_error."""
+    report = report.take(np.argsort(report["dim"]))
+    dims = report["dim"].astype(float)
+    models = [name.removesuffix("_error") for name in report.names if name.endswith("_error")]
+    series = [
+        Series(_NAMES.get(name, name), dims, report[f"{name}_error"], "marked")
+        for name in models
+        if name != "bayes"
+    ]
+    series.append(Series(_NAMES["bayes"], dims, report["bayes_error"], "guide"))
+    highest = max(own.y.max() for own in series)
+    return [
+        Curves(
+            "The curse of dimensionality",
+            Axis("dimension", scale="log").spanning(dims, MARGIN),
+            Axis("test error", 0, highest * (1 + 2 * MARGIN)),
+            series,
+            notes=["Only the first column tells the classes apart. The others are noise."],
+        )
+    ]

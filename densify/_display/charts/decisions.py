@@ -11,7 +11,7 @@ from densify._display.charts.axis import Axis, nodes
 from densify._display.charts.shapes import Chart, Curves, Mark, Regions, Series
 from densify._errors import OptionError
 from densify._feedback import collected_warnings
-from densify._models.classifiers.model import ClassifierModel
+from densify._models.classifiers import ClassifierModel
 
 CURVE_POINTS, MAP_POINTS = 1000, 200
 LEAST_GAIN = 1e-300  # so that its logarithm is finite

@@ -12,7 +12,7 @@ from densify._display.charts.axis import Axis
 from densify._display.charts.framing import MARGIN
 from densify._display.charts.shapes import Chart, Confusion, Curves, Mark, Measure, Scores, Series
 from densify._evaluation.metrics import Outcome
-from densify._reports.classifiers.scores import thresholds
+from densify._reports.classifiers import thresholds
 
 MOST_BARS = 20
 SHARE_RANGE = (-0.02, 1.02)  # so that a curve along 0 or 1 is not hidden by the frame

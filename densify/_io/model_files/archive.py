@@ -20,11 +20,11 @@ from densify._core.records import RECORD_KINDS, RecordKind, record_kind
 from densify._errors import DensifyError
 from densify._feedback import collected_warnings
 from densify._io.model_files.migrations import migrated
-from densify._models.classifiers.model import ClassifierModel
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.classifiers import ClassifierModel
 from densify._models.densities.model import DensityModel
 from densify._models.densities.registry import DENSITIES
 from densify._models.outliers.model import OutlierModel
+from densify._models.registry import CLASSIFIERS
 
 Model = DensityModel | ClassifierModel | OutlierModel
 FORMAT, VERSION = "densify-model", 3

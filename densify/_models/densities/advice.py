@@ -5,9 +5,8 @@ import re
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
-from densify._core.bandwidths.preparation import regular_step
+from densify._core.bandwidths.preparation import FrequencyTable, regular_step
 from densify._core.bandwidths.rules import effective_size, quantiles
-from densify._core.bandwidths.tally import Tally
 from densify._core.ordering import distinct_rows
 from densify._data.transforms import Axis
 from densify._feedback import listed, warn
@@ -47,7 +46,7 @@ def advise(data: DensityData, spec: Spec, weights: str | None) -> None:
         columns = zip(names, axes, x.T, strict=True)
         skewed = [name for name, axis, own in columns if axis == Axis() and _is_skewed(own, masses)]
     if len(names) == 1:
-        _advise_one_column(data, Tally.of(x[:, 0], masses, copies), bool(skewed))
+        _advise_one_column(data, FrequencyTable.of(x[:, 0], masses, copies), bool(skewed))
     elif positive := [name for name in skewed if x[:, names.index(name)].min() > 0]:
         warn(_skew_message(positive))
 
@@ -60,7 +59,7 @@ def _examined_rows(data: DensityData) -> Ints:
     return np.asarray(rows[smoothed & ~np.isnan(x).any(axis=1)])
 
 
-def _advise_one_column(data: DensityData, tally: Tally, skewed: bool) -> None:
+def _advise_one_column(data: DensityData, tally: FrequencyTable, skewed: bool) -> None:
     """One line, whose remedies work together."""
     (name,), (axis,) = data.schema.names, data.transform.axes
     spike = None if data.point_mass is not None else _spike(tally)
@@ -93,7 +92,7 @@ def _skew_message(names: list[str]) -> str:
     )
 
 
-def _spike(tally: Tally) -> int | None:
+def _spike(tally: FrequencyTable) -> int | None:
     """The position of a value that holds a large share, and far more than the values beside it."""
     weights, top = tally.weights, int(tally.weights.argmax())
     if len(weights) < FEWEST_VALUES or weights[top] < SPIKE_SHARE * weights.sum():

@@ -1,7 +1,7 @@
 """Every density. A new one is a file in `_core/densities`, and a line here."""
 
 from densify._core.densities.base import Density, DensitySample
-from densify._models.kinds import Registry
+from densify._models.registry import Registry
 from densify._options.catalogue.densities import KNN_SETTINGS, PARZEN_SETTINGS
 
 _MODULES = {

@@ -13,8 +13,7 @@ from densify._core.answers.regions import regions
 from densify._core.answers.transformed import TransformedDensity
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.reflection import Box
-from densify._core.kernels import KERNELS
-from densify._core.window import Window
+from densify._core.kernels import KERNELS, Window
 
 Z95 = stats.norm.ppf(0.975)
 

@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose
 from scipy import optimize, signal, stats
 
 import densify
-from densify._core.bandwidths.pairs import PairDistances
-from densify._core.bandwidths.piles import Piles
+from densify._core.bandwidths.automatic import Piles
+from densify._core.bandwidths.preparation import FrequencyTable, Interval
 from densify._core.bandwidths.rules import quantiles
-from densify._core.bandwidths.tally import Interval, Tally
+from densify._core.bandwidths.univariate import PairDistances
 from densify._options.catalogue.densities import RULES
 from tests.reference import log_parzen
 
@@ -236,7 +236,7 @@ def test_binned_pairs_add_up_to_the_plain_sum(interval, images, rng):
     x, weights, h = rng.random(30), rng.random(30), 0.3
     shares = weights / weights.sum()
     total = sum(shares @ stats.norm.pdf(x[:, None] - own, scale=h) @ shares for own in images(x))
-    pairs = PairDistances.of(Tally.of(x, weights), 0.002, h, interval)
+    pairs = PairDistances.of(FrequencyTable.of(x, weights), 0.002, h, interval)
     assert pairs.total(h, with_self=True) == pytest.approx(total, rel=1e-4)
     assert pairs.total(h) == pytest.approx(
         total - shares @ shares * stats.norm.pdf(0, scale=h), rel=1e-4
@@ -246,7 +246,7 @@ def test_binned_pairs_add_up_to_the_plain_sum(interval, images, rng):
 def test_dispersion_is_the_mean_squared_second_difference(rng):
     counts = rng.integers(0, 9, 50)
     counts[[0, -1]] = 20
-    tally = Tally.of(np.arange(50.0).repeat(counts), np.ones(counts.sum()))
+    tally = FrequencyTable.of(np.arange(50.0).repeat(counts), np.ones(counts.sum()))
     expected = np.sum(np.diff(counts, 2) ** 2) / 6 / counts.sum()
     assert Piles(tally, 1.0).dispersion == pytest.approx(expected)
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import densify
-from densify._models.classifiers.registry import CLASSIFIERS
+from densify._models.registry import CLASSIFIERS
 from tests.reference import blobs
 
 TUNED = [

@@ -9,8 +9,8 @@ from densify import DensifyError
 from densify._core.densities import folded, fourier
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.reflection import Box, Domain, require_few_images
+from densify._core.kernels import Window
 from densify._core.sums.sources import NO_ROW, Sources
-from densify._core.window import Window
 from tests.reference import PROFILES, folded_log_parzen, log_parzen
 
 every_kernel = pytest.mark.parametrize("kernel", PROFILES)

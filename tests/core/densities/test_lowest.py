@@ -8,9 +8,9 @@ from densify._core.densities import parzen
 from densify._core.densities.folded import FoldedSums
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.reflection import Box
-from densify._core.sums import partial
+from densify._core.kernels import Window
+from densify._core.sums import exact
 from densify._core.sums.sources import NO_ROW, Sources
-from densify._core.window import Window
 from tests.reference import log_parzen
 
 N, D = 1500, 5
@@ -19,8 +19,8 @@ N, D = 1500, 5
 @pytest.fixture(autouse=True)
 def _small_tables_are_pruned(monkeypatch):
     monkeypatch.setattr(parzen, "PAIRS_WORTH_PRUNING", 0)
-    monkeypatch.setattr(partial, "LEAF_ROWS", 24)
-    monkeypatch.setattr(partial, "SAMPLE_ROWS_A_LEAF", 4)
+    monkeypatch.setattr(exact, "LEAF_ROWS", 24)
+    monkeypatch.setattr(exact, "SAMPLE_ROWS_A_LEAF", 4)
 
 
 def density(x, h=0.5, kernel="gaussian", weights=None, **more):
@@ -98,6 +98,6 @@ def test_a_partial_sum_keeps_the_other_copies_of_a_row_that_is_left_out(rng):
     """Rows this far apart are reached only by their own copies, so the bound is the whole sum."""
     x, copies = 100 * rng.normal(size=(200, D)), rng.integers(2, 6, 200).astype(float)
     sources = Sources(Window("gaussian", np.ones(D)), x, copies / 5, copies=copies)
-    sums = partial.PartialSums(sources)
+    sums = exact.LowerBoundSums(sources)
     whole, less_one = (sums.log_sums(x, own, 0) for own in (np.full(200, NO_ROW), np.arange(200)))
     assert_allclose(np.exp(less_one - whole), (copies - 1) / copies)

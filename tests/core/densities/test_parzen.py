@@ -7,7 +7,7 @@ from scipy import stats
 
 import densify
 from densify._core.densities.parzen import ParzenDensity
-from densify._core.window import Window
+from densify._core.kernels import Window
 from densify._options.catalogue.general import KERNEL_NAMES
 from tests.reference import log_parzen
 

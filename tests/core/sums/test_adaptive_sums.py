@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from densify._core.sums import cumulative, dispatch, exact, patches
-from densify._core.sums.line import LineSums
-from densify._core.sums.patches import PatchSums
+from densify._core.kernels import Window
+from densify._core.sums import adaptive_grid, cumulative, dispatch, exact
+from densify._core.sums.adaptive_grid import PatchSums
+from densify._core.sums.dispatch import LineSums
 from densify._core.sums.sources import Sources
-from densify._core.window import Window
 from tests.core.sums.test_sums import SHAPES, every_kernel, near_and_far, parzen
 from tests.reference import PROFILES, log_parzen, parzen_cdf
 
@@ -18,7 +18,7 @@ N = 1500
 @pytest.fixture(autouse=True)
 def _small_tables_take_the_quick_paths(monkeypatch):
     monkeypatch.setattr(dispatch, "ALWAYS_EXACT_ROWS", 0)
-    monkeypatch.setattr(patches, "CELLS_ALWAYS_PATCHED", 4)
+    monkeypatch.setattr(adaptive_grid, "CELLS_ALWAYS_PATCHED", 4)
 
 
 def assert_close_to_plain(model, rng, tolerance):

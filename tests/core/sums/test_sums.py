@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 import densify
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.reflection import Box
+from densify._core.kernels import Window
 from densify._core.sums import dispatch, exact
-from densify._core.sums.exponentials import PlainExponentials, TableExponentials
 from densify._core.sums.grid import GridSums
+from densify._core.sums.pairwise import PlainExponentials, TableExponentials
 from densify._core.sums.sources import Sources
-from densify._core.window import Window
 from densify._options.catalogue.general import KERNEL_NAMES
 from tests.reference import log_parzen
 

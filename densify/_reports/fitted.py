@@ -10,7 +10,7 @@ from densify._core.features.spaces import LearnedSpace
 from densify._core.tuning import best_trial
 from densify._data.results import Results
 from densify._errors import OptionError
-from densify._models.classifiers.model import ClassifierModel, shown
+from densify._models.classifiers import ClassifierModel, shown
 
 SHARE_DECIMALS = 4
 

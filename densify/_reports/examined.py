@@ -7,8 +7,8 @@ from densify._evaluation.folds import CrossValidation
 from densify._evaluation.queries import QueryTest
 from densify._evaluation.tally import Tally
 from densify._feedback import notice, warn
-from densify._models.classifiers.model import DecisionChoice
-from densify._reports.classifiers import scores
+from densify._models.classifiers import DecisionChoice
+from densify._reports import classifiers
 from densify._setting_names import setting
 
 Examination = CrossValidation | QueryTest
@@ -22,7 +22,7 @@ def score_report(name: str, examination: Examination) -> Results:
     """One of SCORE_REPORTS."""
     decision = examination.decision
     if name == "importance":
-        return scores.importance(examination.schema.names, *examination.importance())
+        return classifiers.importance(examination.schema.names, *examination.importance())
     if name == "thresholds":
         if len(decision.priors) != 2:
             raise OptionError(
@@ -30,16 +30,16 @@ def score_report(name: str, examination: Examination) -> Results:
                 "see the classes report"
             )
         costs = decision.costs[[decision.positive, 1 - decision.positive]]
-        return scores.thresholds(examination.outcome, decision.positive, costs)
+        return classifiers.thresholds(examination.outcome, decision.positive, costs)
     outcome = examination.outcome
     if name == "calibration":
-        return scores.calibration(outcome, examination.labels, decision.positive)
+        return classifiers.calibration(outcome, examination.labels, decision.positive)
     warn_of_missed_classes(Tally.of(outcome), examination)
     if name == "confusion":
-        return scores.confusion(outcome, examination.labels)
+        return classifiers.confusion(outcome, examination.labels)
     if name == "classes":
-        return scores.classes(outcome, examination.labels)
-    return scores.metrics(outcome, examination.ranking_outcome)
+        return classifiers.classes(outcome, examination.labels)
+    return classifiers.metrics(outcome, examination.ranking_outcome)
 
 
 def warn_of_missed_classes(tally: Tally, examination: Examination) -> None:

@@ -1,18 +1,25 @@
-"""Every pair of a tile of queries and a set of rows, in blocks that fit the cache."""
+"""Working memory that a thread keeps between tiles, as faulting in fresh pages is slow."""
 
+import math
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.introspect import opt_func_info
 
 from densify._core.arrays import LOWEST_EXPONENT, Floats, Ints, log, log_sum_exp, spans
 from densify._core.distances import pairwise_squares
 from densify._core.kernels import GAUSSIAN
-from densify._core.sums.exponentials import PlainExponentials, quickest_exponentials
-from densify._core.sums.scratch import odd_cache_lines, scratch
 from densify._core.sums.sources import Sources
-from densify._core.sums.tiles import WIDEST_TILE, halves
+
+_CACHE_LINE = 64  # bytes
+_FLOAT = 8
+_kept = threading.local()
+
+TILE_QUERIES = 640
+WIDEST_TILE = 1e5  # in bandwidths; beyond it, centring would cost digits
 
 BLOCK_PAIRS = 200_000  # With smaller blocks, workers spend their time passing the GIL around.
 CHUNK_ROWS = 4096  # centred at once
@@ -20,6 +27,113 @@ CHUNK_ROWS = 4096  # centred at once
 PRODUCT_RADIUS = 100.0
 QUERIES_WORTH_A_PRODUCT = 64
 TINY_SUM = 1e-250  # Below this, clamped exponents could matter.
+
+
+def scratch(name: str, shape: tuple[int, ...]) -> Floats:
+    """Uninitialised, and good until the same thread asks for the same name again."""
+    size, buffers = math.prod(shape), vars(_kept)
+    if len(buffers.get(name, ())) < size:
+        memory = np.empty(_FLOAT * size + _CACHE_LINE, np.uint8)
+        aligned = -memory.ctypes.data % _CACHE_LINE
+        buffers[name] = memory[aligned : aligned + _FLOAT * size].view(float)
+    kept: Floats = buffers[name]
+    return kept[:size].reshape(shape)
+
+
+def odd_cache_lines(width: int) -> int:
+    """The most floats, up to `width`, that fill an odd number of cache lines.
+
+    Rows of a block that lie a power of two apart would evict each other from the cache.
+    """
+    floats_a_line = _CACHE_LINE // _FLOAT
+    lines = width // floats_a_line
+    if lines % 2 == 0:
+        lines -= 1
+    return max(lines, 1) * floats_a_line
+
+
+def clamped_exp(exponents: Floats, lowest: float = LOWEST_EXPONENT) -> Floats:
+    """exp, in place, of exponents that are raised to `lowest` first."""
+    np.maximum(exponents, lowest, out=exponents)
+    return np.exp(exponents, out=exponents)
+
+
+class PlainExponentials:
+    """NumPy's own exp."""
+
+    scale = 1.0  # A block holds the exponents times this.
+
+    def row_sums(self, block: Floats, may_underflow: bool) -> Floats:
+        """Σ exp along each row. The block is overwritten."""
+        if may_underflow:
+            np.maximum(block, LOWEST_EXPONENT, out=block)
+        return np.asarray(np.exp(block, out=block) @ np.ones(block.shape[1]))
+
+
+_BITS = 13
+_STEPS = 1 << _BITS
+_SHIFT = 52 - _BITS
+_ROUNDER = 1.5 * 2.0**52  # Adding it rounds to an integer, which lands in the low bits.
+# The bits of 2^(j/S), less what shifting j itself towards the exponent field will add.
+_POWERS = np.exp2(np.arange(_STEPS) / _STEPS).view(np.int64) - (np.arange(_STEPS) << _SHIFT)
+# 2^(r/S) ≈ c (r + a)² + b on |r| ≤ ½. A whole a can be taken off together with the rounder.
+_A = round(_STEPS / math.log(2))
+_C = math.log(2) / _STEPS / (2 * _A)
+_B = 1 - _C * _A**2
+
+
+class TableExponentials:
+    """2^((j + r)/S) as a table entry times a quadratic in r: relative error below 1e-13.
+
+    Every step is one vector instruction, so this is twice as quick as a scalar exp.
+    """
+
+    scale = _STEPS / math.log(2)
+
+    def row_sums(self, block: Floats, may_underflow: bool) -> Floats:
+        """Σ exp along each row. The block is overwritten."""
+        whole, index, bits = scratch("exponentials", (3, *block.shape)).view(np.int64)
+        if may_underflow:
+            np.maximum(block, LOWEST_EXPONENT * self.scale, out=block)
+        rounded = np.add(block, _ROUNDER, out=whole.view(float))
+        block -= np.subtract(rounded, _ROUNDER + _A, out=bits.view(float))
+        block *= block
+        _POWERS.take(np.bitwise_and(whole, _STEPS - 1, out=index), out=bits, mode="clip")
+        bits += np.left_shift(whole, _SHIFT, out=whole)
+        powers = bits.view(float)
+        return np.asarray(_C * np.vecdot(powers, block) + powers @ np.full(block.shape[1], _B))
+
+
+def quickest_exponentials() -> PlainExponentials | TableExponentials:
+    """NumPy's own double-precision exp is vectorised only for AVX-512."""
+    return PlainExponentials() if _AVX512 else TableExponentials()
+
+
+_AVX512 = any(
+    target["current"].startswith(("X86_V4", "AVX512"))
+    for target in opt_func_info("^exp$", "float64").get("exp", {}).values()
+)
+
+
+def halves(points: Floats) -> tuple[Ints, Ints]:
+    """A cut through the middle of the widest axis, which parts outliers from the rest."""
+    column = max(points.T, key=lambda column: float(np.ptp(column)))
+    lower = column < max((column.min() + column.max()) / 2, np.nextafter(column.min(), np.inf))
+    return np.flatnonzero(lower), np.flatnonzero(~lower)
+
+
+def close_tiles(points: Floats) -> list[Ints]:
+    """The points, tile by tile. The tiles are shuffled, so the first show the pace of them all."""
+    tiles, pending = [], [(np.arange(len(points)), np.ascontiguousarray(points.T))]
+    while pending:
+        tile, columns = pending.pop()
+        if len(tile) <= TILE_QUERIES:
+            tiles.append(tile)
+            continue
+        lower, upper = halves(columns.T)
+        parts = [lower, upper] if len(upper) else np.array_split(lower, 2)
+        pending += [(tile[part], columns.take(part, axis=1)) for part in parts]
+    return [tiles[number] for number in np.random.default_rng(0).permutation(len(tiles))]
 
 
 def tile_log_sums(sources: Sources, queries: Floats, leave_out: Ints) -> Floats:

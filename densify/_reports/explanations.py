@@ -16,7 +16,7 @@ from densify._core.forecast import forecasting
 from densify._core.workers import map_blocks
 from densify._data.cells import NO_LABEL
 from densify._feedback import counted
-from densify._models.classifiers.model import ClassifierModel
+from densify._models.classifiers import ClassifierModel
 
 MOST_REASONS = 3
 LEAST_SHARE_OF_STRONGEST = 0.05  # A weaker column is not worth naming.

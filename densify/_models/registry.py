@@ -4,12 +4,29 @@ import dataclasses
 import importlib
 from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
+from densify._options.catalogue.classifiers import MODEL_SETTINGS
 from densify._options.settings import Setting, Spec
+
+if TYPE_CHECKING:
+    from densify._core.classifiers.base import Fit
+    from densify._core.sample import Sample
+
 
 Rows = TypeVar("Rows")
 Fitted = TypeVar("Fitted")
+
+_MODULES = {
+    "knn": "knn",
+    "parzen": "parzen",
+    "logistic": "logistic",
+    "lda": "lda",
+    "qda": "qda",
+    "naive-bayes": "naive_bayes",
+    "kernel-machine": "kernel_machine",
+    "baseline": "baseline",
+}
 
 
 class Registry(Mapping[str, tuple[Setting, ...]], Generic[Rows, Fitted]):
@@ -48,3 +65,8 @@ class Registry(Mapping[str, tuple[Setting, ...]], Generic[Rows, Fitted]):
 
     def _module(self, name: str) -> ModuleType:
         return importlib.import_module(f"{self._package}.{self._modules[name]}")
+
+
+CLASSIFIERS: "Registry[Sample, Fit]" = Registry(
+    "densify._core.classifiers", _MODULES, MODEL_SETTINGS
+)

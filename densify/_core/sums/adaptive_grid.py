@@ -14,7 +14,7 @@ import numpy as np
 
 from densify._core.arrays import EPSILON, Floats, Ints, log, spans
 from densify._core.sums.exact import ExactSums
-from densify._core.sums.exponentials import clamped_exp
+from densify._core.sums.pairwise import clamped_exp
 from densify._core.sums.sources import NO_ROW, Sources
 from densify._core.workers import map_blocks
 

@@ -1,1 +1,0 @@
-"""A classifier with its columns, its classes and its rule for deciding."""
