@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from densify._data.schema import Schema
 from densify._data.table import Table
 from densify._io.destination import Destination
 from densify._io.frames import as_table
@@ -36,8 +37,18 @@ class Fitted:
         """Rows to score, matched by name if they and the model have names, else by position."""
         schema = self._model.schema
         table = as_table(x, schema.names)
+        width = _array_width(schema)
+        if width == len(table.names):
+            table = replace(table, names=schema.layout[:width])
         unnamed = schema.names[0] == "x1" and table.lookup("x1") is None
         headed = table.origin.headed and not unnamed
         if not headed and len(table.names) == len(schema.features):
             table, headed = replace(table, names=tuple(schema.names)), True
         return replace(table, origin=replace(table.origin, headed=headed, na=frozenset(schema.na)))
+
+
+def _array_width(schema: Schema) -> int | None:
+    """How many columns the fitted array had. None if the model was fitted on named columns."""
+    if schema.headed:
+        return None
+    return sum(name == f"x{number}" for number, name in enumerate(schema.layout, start=1))

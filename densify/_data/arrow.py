@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from densify._core.arrays import Array, Bools, Ints
+from densify._core.arrays import Array, Bools, Floats, Ints
 
 Cells: TypeAlias = Any  # an Arrow array, whole or in chunks
 
@@ -113,6 +113,33 @@ def taken(cells: Cells, rows: Ints) -> Cells:
     if np.all(rows[:-1] <= rows[1:]):
         return ascending
     return ascending.take(from_numbers(np.argsort(order)))
+
+
+def is_number_list(kind: Any) -> bool:
+    """Whether an Arrow type holds a list of numbers in each cell."""
+    types = pa.types
+    if not (types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)):
+        return False
+    return bool(types.is_floating(kind.value_type) or types.is_integer(kind.value_type))
+
+
+def from_lists(values: Cells, lengths: Ints, missing: Bools) -> Cells:
+    """Lists of these lengths, cut from one whole array. The `missing` ones have length 0."""
+    offsets = from_numbers(np.r_[0, np.cumsum(lengths)].astype(np.int32))
+    return pa.ListArray.from_arrays(offsets, values, mask=from_numbers(missing))
+
+
+def list_lengths(lists: Cells) -> Floats:
+    """NaN for a null."""
+    return to_numbers(pc.list_value_length(lists).cast(pa.float64()), np.float64)
+
+
+def list_values(lists: Cells) -> Floats:
+    """The numbers of all the lists, end to end. Those of 32 bits stay so, to save memory."""
+    values = pc.list_flatten(lists)
+    if values.type == pa.float32():
+        return to_numbers(values, np.float32)
+    return to_numbers(values.cast(pa.float64(), safe=False), np.float64)
 
 
 def _bits(flags: Bools) -> Any:

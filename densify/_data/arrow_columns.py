@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from densify._core.workers import map_blocks
 from densify._data import arrow
 from densify._data.arrow import Cells
 from densify._data.arrow_text import as_doubles, as_texts, is_string, value_text
-from densify._data.columns import CodedColumn, Column, NumberColumn, Rows
+from densify._data.columns import LARGEST_WHOLE, CodedColumn, Column, NumberColumn, Rows
 
 ROWS_PARSED_AT_ONCE = 1 << 16
+TIME_UNITS = ("s", "ms", "us", "ns")
 _TYPE_OF_VALUES = {
     frozenset({int}): pa.int64(),
     frozenset({bool}): pa.bool_(),
@@ -40,20 +42,38 @@ class ArrowColumn(Column):
     is_arrow = True
 
     @classmethod
+    def of_cells(cls, cells: Cells) -> "ArrowColumn":
+        """From an array of any type, whole or in chunks."""
+        kind = cells.type
+        if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+            cells = cells.cast(pa.dictionary(kind.index_type, pa.string()))
+        elif kind == pa.string_view():  # Few of Arrow's functions take it.
+            cells = cells.cast(pa.string())
+        return cls(pa.chunked_array(arrow.chunks_of(cells), cells.type))
+
+    @classmethod
     def of_texts(cls, texts: Cells) -> "ArrowColumn":
         """From strings without nulls or padding."""
         return cls(pa.chunked_array(arrow.chunks_of(texts), pa.string()), is_tidy=True)
 
     @classmethod
     def of_values(cls, values: Sequence[Any]) -> "ArrowColumn":
-        """From Python values and None. Values of several kinds become text."""
+        """From Python values, with None or NaN for missing. Those of several kinds become text."""
+        if float in set(map(type, values)):
+            values = [None if value != value else value for value in values]
         kinds = frozenset(map(type, values)) - {type(None)}
         if not kinds:
             return cls(pa.chunked_array([pa.nulls(len(values))]))
-        if float in kinds and kinds <= {int, float}:
-            with suppress(OverflowError):
-                numbers = np.array(values, float)
-                return cls(pa.chunked_array([arrow.from_numbers(numbers, np.isnan(numbers))]))
+        if kinds == {float} or (kinds == {int, float} and not any(map(_is_long, values))):
+            numbers = np.array(values, float)
+            return cls(pa.chunked_array([arrow.from_numbers(numbers, np.isnan(numbers))]))
+        if kinds == {list}:
+            items = cls.of_values(list(chain.from_iterable(filter(None, values)))).cells
+            if _is_number(items.type):
+                lengths = np.array([len(value or ()) for value in values])
+                missing = np.array([value is None for value in values])
+                lists = arrow.from_lists(items.combine_chunks(), lengths, missing)
+                return cls(pa.chunked_array([lists]))
         column = cls.of_texts(arrow.from_texts(map(value_text, values)))
         if kinds in _TYPE_OF_VALUES:
             with suppress(pa.ArrowInvalid):  # a whole number of more than 64 bits
@@ -78,6 +98,16 @@ class ArrowColumn(Column):
     @property
     def is_literal(self) -> bool:
         return _is_number(self.cells.type) or pa.types.is_boolean(self.cells.type)
+
+    @property
+    def is_list(self) -> bool:
+        return arrow.is_number_list(self.cells.type)
+
+    @property
+    def width(self) -> int:
+        if not (self.is_list and len(self)):
+            return 1
+        return max(int(np.nansum(arrow.list_lengths(self.cells))) // len(self), 1)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -107,7 +137,10 @@ class ArrowColumn(Column):
         return texts
 
     def coded(self) -> CodedColumn:
-        chunks = text_cells(self).dictionary_encode().chunks  # They share one dictionary.
+        texts = text_cells(self)
+        if pa.types.is_decimal(self.cells.type):  # As a label, the decimal 1.000 is 1.
+            texts = pc.replace_substring_regex(texts, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
+        chunks = texts.dictionary_encode().chunks  # They share one dictionary.
         indices = pa.chunked_array([chunk.indices for chunk in chunks], pa.int32())
         levels = chunks[-1].dictionary.to_pylist() if chunks else []
         return CodedColumn(arrow.to_numbers(indices, np.int32).astype(np.intp), tuple(levels))
@@ -159,10 +192,32 @@ def typed_cells(column: Column) -> Cells:
     return arrow.nulled(texts, arrow.is_among(texts, [""]))
 
 
+def list_cells(column: Column, missing: frozenset[str]) -> Cells | None:
+    """Typed lists of numbers, from such lists or from their JSON text. None for other cells."""
+    if column.is_list:
+        return typed_cells(column)
+    texts = text_cells(column)
+    texts = pc.utf8_trim(arrow.nulled(texts, arrow.is_among(texts, missing)), "[] ")
+    try:
+        return pc.split_pattern(pc.replace_substring(texts, " ", ""), ",").cast(
+            pa.list_(pa.float64())
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
 def common_type(parts: Sequence[Cells]) -> Any:
     """The Arrow type that holds the cells of all the parts."""
     filled = [part for part in parts if part.null_count < len(part)] or parts[:1]
-    return wider_type({part.type for part in filled})
+    kind = wider_type({part.type for part in filled})
+    try:
+        for part in filled:
+            is_exact = pa.types.is_integer(part.type) or pa.types.is_timestamp(part.type)
+            if is_exact and not is_string(kind):
+                part.cast(kind)
+    except pa.ArrowInvalid:  # a long identifier among floats, or 9999-12-31 among nanoseconds
+        return pa.string()
+    return kind
 
 
 def wider_type(kinds: set[Any]) -> Any:
@@ -172,7 +227,16 @@ def wider_type(kinds: set[Any]) -> Any:
         return next(iter(kinds))
     if all(map(pa.types.is_integer, kinds)) and pa.uint64() not in kinds:
         return pa.int64()
-    return pa.float64() if all(map(_is_number, kinds)) else pa.string()
+    if all(map(_is_number, kinds)):
+        return pa.float64()
+    if all(map(arrow.is_number_list, kinds)):
+        return pa.list_(wider_type({kind.value_type for kind in kinds}))
+    if all(map(pa.types.is_timestamp, kinds)):
+        unit = max((kind.unit for kind in kinds), key=TIME_UNITS.index)
+        zones = {kind.tz for kind in kinds}
+        if len(zones) == 1 or None not in zones:
+            return pa.timestamp(unit, zones.pop() if len(zones) == 1 else "UTC")
+    return pa.string()
 
 
 def converted(cells: Cells, kind: Any) -> Cells:
@@ -186,6 +250,10 @@ def converted(cells: Cells, kind: Any) -> Cells:
     if kind == pa.float64():
         return typed_cells(NumberColumn(as_doubles(cells)))
     return cells.cast(kind)
+
+
+def _is_long(value: Any) -> bool:
+    return isinstance(value, int) and abs(value) > LARGEST_WHOLE
 
 
 def _parse_into(numbers: Floats, texts: Cells, gaps: frozenset[str], rows: slice) -> None:

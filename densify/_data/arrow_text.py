@@ -70,13 +70,39 @@ def _chunk_texts(chunk: Cells) -> Cells:
         return exact_texts(as_doubles(chunk))
     if is_string(kind):
         return _filled(pc.utf8_trim_whitespace(chunk.cast(pa.string())))
-    if any(test(kind) for test in (types.is_integer, types.is_boolean, types.is_decimal)):
+    if types.is_integer(kind) or types.is_boolean(kind):
         return _filled(chunk.cast(pa.string()))
+    if types.is_decimal(kind):
+        return _decimal_texts(chunk)
+    if arrow.is_number_list(kind):
+        return _list_texts(chunk)
     if any(test(kind) for test in (types.is_date, types.is_time, types.is_timestamp)):
         with suppress(pa.ArrowInvalid):  # Arrow may not know the time zone.
             texts = chunk.cast(pa.string())
             return _filled(pc.replace_substring_regex(texts, r"\.0+($|[-+Z])", r"\1"))
     return arrow.from_texts(map(value_text, chunk.to_pylist()))
+
+
+def _decimal_texts(chunk: Cells) -> Cells:
+    """Without the exponent that Arrow gives to small decimals, as in 0E-10."""
+    texts = _filled(chunk.cast(pa.string()))
+    has_exponent = arrow.to_bools(pc.match_substring(texts, "E"))
+    return arrow.patched(
+        texts, has_exponent, lambda rows: (f"{chunk[row].as_py():f}" for row in rows.tolist())
+    )
+
+
+def _list_texts(chunk: Cells) -> Cells:
+    """As JSON arrays, in which a number that is not finite is null."""
+    values, lengths = pc.list_flatten(chunk), arrow.list_lengths(chunk)
+    if values.type == pa.float16():
+        values = values.cast(pa.float32())
+    null, opening, comma, closing, nothing = map(arrow.text_scalar, ("null", "[", ", ", "]", ""))
+    texts = pc.coalesce(arrow.nulled(values, pc.invert(pc.is_finite(values))).cast("string"), null)
+    lists = arrow.from_lists(texts, np.nan_to_num(lengths).astype(np.intp), np.isnan(lengths))
+    return _filled(
+        pc.binary_join_element_wise(opening, pc.binary_join(lists, comma), closing, nothing)
+    )
 
 
 def _filled(texts: Cells) -> Cells:

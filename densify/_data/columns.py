@@ -11,6 +11,7 @@ from densify._core.arrays import Array, Bools, Floats, Ints
 from densify._options.parsers import number_text
 
 Rows = Array | slice
+LARGEST_WHOLE = 2**53  # Past it, a float stands for several whole numbers.
 
 
 class Column(ABC):
@@ -33,6 +34,16 @@ class Column(ABC):
     def is_literal(self) -> bool:
         """Whether the cells are numbers or booleans by type, which JSON does not quote."""
         return False
+
+    @property
+    def is_list(self) -> bool:
+        """Whether each cell is a typed list of numbers, such as an embedding. Its text is JSON."""
+        return False
+
+    @property
+    def width(self) -> int:
+        """How many values a cell holds, on average."""
+        return 1
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -117,7 +128,7 @@ class NumberColumn(Column):
         return CodedColumn(codes, tuple(map(number_text, distinct.tolist())))
 
     def plain_numbers(self, gaps: frozenset[str]) -> Floats:
-        return np.asarray(self.values, float)
+        return np.ascontiguousarray(self.values, float)  # Each later pass is then quicker.
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from typing import Literal
 import numpy as np
 
 from densify._core.arrays import Floats
+from densify._core.records import stored
 from densify._data import cells
+from densify._data.columns import NumberColumn
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import warn
@@ -40,16 +42,27 @@ _ZONE = r"(?:Z|UTC|GMT)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 _STAMP = re.compile(rf"(?P<day>.+?)(?:[ T,]+{_TIME} ?{_ZONE})?", re.IGNORECASE)
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)?)?")
+_OFFSET = re.compile(r":\d\d(?:[.,]\d+)? ?(?:UTC|GMT)?[-+](?!00:?(?:00)?$)\d\d(?::?\d\d)?$")
+_NAMED_ZONE = re.compile(r":\d\d(?:\.\d+)?(?: ?[AP]M)?[ \[]([A-Z]{2,4}T|[A-Z]\w+/\w+)\b")
 _THREE_NUMBERS = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)(?!\d)")
 
 
+@stored("date_style", "unit", "date_format")
 @dataclass(frozen=True)
-class Times:
-    """A column that was read, and how."""
+class DateStyle:
+    """How one column writes its dates or times."""
 
-    values: Floats  # NaN in the gaps
     unit: Unit
-    date_format: str | None  # the one given, or the order of day and month that the cells showed
+    date_format: str | None
+
+
+@dataclass(frozen=True)
+class Times(NumberColumn):
+    """A column of dates or times that has been read, as days or hours, with NaN for missing."""
+
+    unit: Unit = "date"
+    date_format: str | None = None  # as given, or the order of day and month that the cells showed
+    is_shifted: bool = False  # whether cells with an offset such as +09:00 were moved to UTC
 
 
 def unit_of(table: Table, column: int, date_format: str | None = None) -> Unit:
@@ -57,13 +70,13 @@ def unit_of(table: Table, column: int, date_format: str | None = None) -> Unit:
     by_codes = date_format is not None and "%" in date_format
     if not (table.columns[column].is_text or by_codes):
         return "number"
-    sample = _sample(table, column)
+    sample = [] if table.columns[column].is_list else _sample(table, column)
     if not sample:
         return "number"
     if by_codes and _mostly([_by_codes(text, str(date_format)) is not None for text in sample]):
         return "date" if re.search("%[^HIMSfpXz%]", str(date_format)) else "clock"
     if _mostly([bool(_CLOCK.fullmatch(text)) for text in sample]):
-        return "clock"
+        return "number" if cells.kind_of(table, column) == "numbers" else "clock"  # 25:00:00
     if not table.columns[column].is_text:
         return "number"
     if _mostly([_is_number(text) for text in sample]):
@@ -102,18 +115,13 @@ def read_times(table: Table, column: int, unit: Unit, date_format: str | None) -
     unreadable[filled] = np.isnan(values[filled])
     if unreadable.any():
         row = int(unreadable[coded.codes].argmax())
-        wanted = "a date"
-        advice = f"correct it, or say how it is written with {setting('date_format')}"
-        if unit == "clock":
-            wanted, advice = "a time of day", f"{advice}; a duration must be a plain number"
-        raise DensifyError(
-            f"{table.place(row, column)}: {coded.levels[coded.codes[row]]!r} is not {wanted}; "
-            + advice
-        )
+        text = coded.levels[coded.codes[row]]
+        raise DensifyError(f"{table.place(row, column)}: {text!r} {_diagnosis(text, unit)}")
     if unit != "clock":
         _warn_of_wrong_century(table.names[column], texts, values[filled])
         unit = "timestamp" if np.any(values[filled] % 1) else "date"
-    return Times(values[coded.codes], unit, date_format)
+    is_shifted = unit != "clock" and any(map(_OFFSET.search, texts[:SAMPLED_CELLS]))
+    return Times(values[coded.codes], unit=unit, date_format=date_format, is_shifted=is_shifted)
 
 
 def measured(text: str, unit: Unit, date_format: str | None) -> float | None:
@@ -151,6 +159,18 @@ def written(values: Floats, unit: Unit, exact: bool = False) -> list[str]:
 def duration_text(seconds: float) -> str:
     """A typed duration as a number with its unit, so that it is not taken for a time of day."""
     return f"{number_text(seconds)} s"
+
+
+def _diagnosis(text: str, unit: Unit) -> str:
+    if zone := _NAMED_ZONE.search(text):
+        return (
+            f"names the time zone {zone[1]}, and named zones are not read; "
+            "write an offset such as +01:00, or leave the zone out"
+        )
+    advice = f"correct it, or say how it is written with {setting('date_format')}"
+    if unit == "clock":
+        return f"is not a time of day; {advice}; a duration must be h:mm:ss or a plain number"
+    return f"is not a date; {advice}"
 
 
 def _warn_of_wrong_century(name: str, texts: Sequence[str], days: Floats) -> None:

@@ -3,6 +3,9 @@
 import itertools
 import re
 import unicodedata
+from dataclasses import dataclass, field
+
+from densify._core.records import stored
 
 MISSING = frozenset(
     "".join(letters)
@@ -33,6 +36,10 @@ GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{group}'’{_SPACES}]\d{{3}})+(?:\{mark}\d*)?")
     for mark, group in (".,", ",.")
 }
+OTHER_MARK = {".": ",", ",": "."}
+_TYPESET_SEPARATORS = "'’\u00a0\u2009\u202f"  # They can be nothing but thousands separators.
+DURATION = re.compile(r"(-?)(\d+):([0-5]\d):([0-5]\d)([.,]\d+)?")  # h:mm:ss
+NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.eE+-]*(?:\s*,\s*-?\d[\d.eE+-]*)+\s*\]")  # as in JSON
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -51,9 +58,30 @@ DATE = re.compile(
     rf"|{_YEAR}(?:[-/M]{_MONTH_NUMBER}|[- /]?(?:Q[1-4]|W[0-5]\d|{_MONTH}))",
     re.IGNORECASE,
 )
+WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")  # within a name such as OrderID
 IDENTIFIER = re.compile(
     r"|id|.*_id|index|rownames|unnamed: [\d.]+|__index_level_\d+__", re.IGNORECASE
 )
+
+
+@stored("number_style", "mark", "grouped", "file_mark")
+@dataclass(frozen=True)
+class NumberStyle:
+    """How one column writes its numbers, which says whether 250.000 is 250 or 250,000."""
+
+    mark: str = "."  # the decimal mark
+    grouped: bool = False  # whether the other mark is known to separate thousands
+    file_mark: str | None = None  # the decimal mark that the file as a whole showed
+    doubtful: bool = field(default=False, compare=False)  # whether `mark` may separate thousands
+
+    def read(self, cell: str) -> float:
+        """The cell's value. Raises ValueError if it is not written in this style."""
+        typeset = any(separator in cell for separator in _TYPESET_SEPARATORS)
+        if (self.grouped or typeset) and GROUPED[self.mark].fullmatch(cell):
+            cell = "".join(c for c in cell if c.isdigit() or c in ("-", self.mark))
+        if "_" in cell or OTHER_MARK[self.mark] in cell or (self.doubtful and self.mark in cell):
+            raise ValueError(cell)
+        return float(cell.replace(",", "."))
 
 
 def folded(text: str) -> str:
@@ -64,3 +92,13 @@ def folded(text: str) -> str:
 def counts_up(cells: list[str]) -> bool:
     """Whether they are 0, 1, 2, … or 1, 2, 3, …, as row numbers are."""
     return any(cells == [str(start + row) for row in range(len(cells))] for start in (0, 1))
+
+
+def item_names(name: str, length: int) -> list[str]:
+    """The names of the features that a column of lists gives."""
+    return [f"{name}[{item}]" for item in range(length)]
+
+
+def without_item(name: str) -> str:
+    """The name of the column of lists, if this is one of its `item_names`."""
+    return re.sub(r"\[\d+\]$", "", name)

@@ -11,7 +11,7 @@ import numpy as np
 from densify._core.arrays import Floats, Ints
 from densify._data.columns import Column, Rows, end_to_end
 from densify._data.results import Results
-from densify._data.spelling import MISSING, folded
+from densify._data.spelling import MISSING, NumberStyle, folded
 from densify._errors import DensifyError
 from densify._feedback import listed
 from densify._setting_names import command_only, setting
@@ -48,7 +48,10 @@ class Table:
     origin: Origin = field(default_factory=Origin)
     lines: Ints | None = None
     files: tuple[tuple[int, Origin], ...] = ()
-    parsed: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
+    # A cache of the columns that have been read as numbers, each with the style that it showed.
+    parsed: dict[int, tuple[Floats, NumberStyle]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     def __len__(self) -> int:
         return len(self.columns[0])

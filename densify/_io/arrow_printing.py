@@ -41,6 +41,11 @@ def _cells(printer: Printer, column: Column) -> Cells:
     if isinstance(column, CodedColumn) and len(column.levels) < len(column):
         levels = arrow.from_texts(printer.escaped(list(column.levels)))
         return levels.take(arrow.from_numbers(column.codes))
+    if column.is_list:  # JSON text, which holds no quotes
+        texts = text_cells(column).combine_chunks()
+        if printer.as_json:
+            return pc.if_else(arrow.is_among(texts, [""]), arrow.text_scalar("null"), texts)
+        return pc.if_else(pc.match_substring(texts, ","), _quoted(texts), texts)
     if is_rounded(column):
         texts, awkward = _rounded(np.asarray(column.array(), float), printer.precision)
     else:
@@ -50,12 +55,16 @@ def _cells(printer: Printer, column: Column) -> Cells:
     if not column.is_literal:
         awkward |= _holding(texts, _JSON_SPECIALS if printer.as_json else _CSV_SPECIALS)
         if printer.as_json:
-            quote = arrow.text_scalar('"')
-            texts = pc.binary_join_element_wise(quote, texts, quote, arrow.text_scalar(""))
+            texts = _quoted(texts)
         elif printer.spreadsheet:
             for start in FORMULA_STARTS:
                 awkward |= arrow.to_bools(pc.starts_with(texts, start))
     return arrow.patched(texts, awkward, lambda rows: printer.cells(column.take(rows)))
+
+
+def _quoted(texts: Cells) -> Cells:
+    quote = arrow.text_scalar('"')
+    return pc.binary_join_element_wise(quote, texts, quote, arrow.text_scalar(""))
 
 
 def _holding(texts: Cells, specials: bytes) -> Bools:

@@ -1,13 +1,15 @@
-"""Arrays and DataFrames as tables, and back. Polars and Arrow tables go in by way of pandas."""
+"""Arrays and DataFrames as tables, and back. Polars and Arrow tables go in by way of Arrow."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from densify._core.arrays import Array
-from densify._data.columns import CodedColumn, Column, NumberColumn
+from densify._core.arrays import Array, Bools, Floats
+from densify._data.columns import LARGEST_WHOLE, CodedColumn, Column, NumberColumn
 from densify._data.dates import duration_text
 from densify._data.results import Results
 from densify._data.table import Origin, Table
@@ -17,19 +19,54 @@ from densify._options.parsers import label
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+MOST_COLUMNS_READ_AS_PRINTED = 100  # A wider array holds computed features, not typed decimals.
 _LABEL_TYPES = {"b": "bool", "i": "int", "u": "int", "f": "float"}  # by the kind of a dtype
+
+
+@runtime_checkable
+class _ArrowStream(Protocol):
+    """Arrow's interface for exchanging data, which Polars and pandas offer too."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+@runtime_checkable
+class _ArrowTable(_ArrowStream, Protocol):
+    columns: Any
+
+
+@runtime_checkable
+class _ArrowCells(Protocol):
+    """An Arrow array, or a Polars Series."""
+
+    def to_pandas(self) -> Any: ...
+
+
+@runtime_checkable
+class _Nullable(Protocol):
+    """A pandas Series, Index or array, whose whole numbers may have missing values."""
+
+    ndim: int
+    dtype: Any
+
+    def isna(self) -> Any: ...
+
+    def astype(self, dtype: type) -> Any: ...
 
 
 def as_table(x: Any, features: Sequence[str] = ()) -> Table:
     """A flat array or a Series is one column, unless it is one row of a model's `features`."""
-    x = _in_pandas(x)
-    if hasattr(x, "to_frame"):
+    if _is_arrow_table(x):
+        import pyarrow as pa
+
+        x = pa.table(x)
+        return _named_table(x.column_names, map(_arrow_column, x.columns))
+    if _has_arrow_cells(x) or _is_pandas(x, "Index"):
+        x = _as_series(x)
+    if _is_pandas(x, "Series"):
         x = _series_as_rows(x, features)
-    if hasattr(x, "columns"):
-        names = tuple(str(name) for name in x.columns)
-        if len(set(names)) < len(names) or not names:
-            raise DensifyError("the data needs columns, each with a name of its own")
-        return Table(names, tuple(as_column(x[name]) for name in x.columns))
+    if _is_pandas(x, "DataFrame"):
+        return _named_table(x.columns, (as_column(values) for _, values in x.items()))
     array = np.atleast_1d(_as_array(x))
     if array.ndim == 1:
         is_row = bool(features) and len(array) == len(features)
@@ -37,7 +74,9 @@ def as_table(x: Any, features: Sequence[str] = ()) -> Table:
     if array.ndim != 2 or not array.shape[1]:
         raise DensifyError(f"the data must have the shape (n, d) or (n,), not {array.shape}")
     names = tuple(f"x{j + 1}" for j in range(array.shape[1]))
-    return Table(names, tuple(map(as_column, array.T)), Origin(headed=False))
+    is_wide = array.shape[1] > MOST_COLUMNS_READ_AS_PRINTED and array.dtype.kind == "f"
+    columns = map(NumberColumn if is_wide else as_column, array.T)
+    return Table(names, tuple(columns), Origin(headed=False))
 
 
 def as_column(values: Any) -> Column:
@@ -45,6 +84,8 @@ def as_column(values: Any) -> Column:
     array = _as_array(values)
     if array.ndim != 1:
         raise DensifyError(f"labels and weights must have the shape (n,), not {array.shape}")
+    if array.dtype.kind == "f" and array.itemsize < np.dtype(float).itemsize:
+        return NumberColumn(_as_printed(array))
     if array.dtype.kind in "iuf":
         return NumberColumn(array)
     if array.dtype.kind == "c":
@@ -53,14 +94,14 @@ def as_column(values: Any) -> Column:
 
     try:
         codes, distinct = pd.factorize(array)
-    except TypeError:
-        raise DensifyError("each cell must be one number or text, not a collection") from None
+    except TypeError:  # Lists and dictionaries have no hash.
+        return _collections(array, pd.isna(array))
     if array.dtype.kind == "M":
         texts = _iso_texts(distinct)
     elif array.dtype.kind == "m":
         texts = list(map(duration_text, (distinct / np.timedelta64(1, "s")).tolist()))
     else:
-        texts = list(map(label, distinct))
+        texts = list(map(_text, distinct))
     # Two values may have one text, and a gap has the code −1, which picks the last.
     merged, levels = pd.factorize(np.array([*texts, ""], object))
     return CodedColumn(merged[codes], tuple(levels))
@@ -94,9 +135,11 @@ def with_role(table: Table, name: str, given: Any) -> tuple[Table, str | None]:
 
 def category_names(x: Any) -> tuple[str, ...]:
     """The columns whose type says that they are categories."""
-    if hasattr(x, "to_pandas") and hasattr(x, "columns"):
-        x = x.slice(0, 0).to_pandas()
-    types = x.dtypes.items() if hasattr(x, "columns") else ()
+    if _is_arrow_table(x):
+        import pyarrow as pa
+
+        return tuple(own.name for own in pa.table(x).schema if pa.types.is_dictionary(own.type))
+    types = x.dtypes.items() if _is_pandas(x, "DataFrame") else ()
     return tuple(str(name) for name, dtype in types if dtype == "category")
 
 
@@ -107,8 +150,84 @@ def as_frame(results: Results) -> "DataFrame":
     return pd.DataFrame({name: results[name] for name in results.names})
 
 
-def _in_pandas(x: Any) -> Any:
-    return x.to_pandas() if hasattr(x, "to_pandas") else x
+def _is_pandas(x: Any, kind: str) -> bool:
+    """It does not import pandas, which a caller who holds such an object has done."""
+    return "pandas" in sys.modules and isinstance(x, getattr(sys.modules["pandas"], kind))
+
+
+def _is_arrow_table(x: Any) -> bool:
+    return isinstance(x, _ArrowTable) and not _is_pandas(x, "DataFrame")
+
+
+def _has_arrow_cells(x: Any) -> bool:
+    return isinstance(x, _ArrowCells)
+
+
+def _as_series(x: Any) -> Any:
+    if _has_arrow_cells(x):
+        return x.to_pandas()
+    return x.to_frame(index=False) if x.nlevels > 1 else x.to_series().reset_index(drop=True)
+
+
+def _named_table(labels: Iterable[Any], columns: Iterable[Column]) -> Table:
+    names = tuple(map(str, labels))
+    if len(set(names)) < len(names) or not names:
+        raise DensifyError("the data needs columns, each with a name of its own")
+    return Table(names, tuple(columns))
+
+
+def _arrow_column(cells: Any) -> Column:
+    """Numbers and booleans are read as in a DataFrame, and the rest as in a Parquet file."""
+    import pyarrow as pa
+
+    from densify._data.arrow_columns import ArrowColumn
+
+    kind, types = cells.type, pa.types
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
+        return as_column(cells)
+    return ArrowColumn.of_cells(cells)
+
+
+def _collections(array: Array, missing: Bools) -> Column:
+    """Lists of numbers stay lists. Other collections become JSON text."""
+    from densify._data import arrow
+    from densify._data.arrow_columns import ArrowColumn
+
+    cells = array[~missing]
+    if all(isinstance(cell, np.ndarray) and cell.ndim == 1 for cell in cells):
+        values = np.concatenate(list(cells))
+        if values.dtype.kind in "iuf":  # No Python object is made for each number.
+            lengths = np.zeros(len(array), np.intp)
+            lengths[~missing] = list(map(len, cells))
+            return ArrowColumn.of_cells(
+                arrow.from_lists(arrow.from_numbers(values), lengths, missing)
+            )
+    return ArrowColumn.of_values(list(map(_plain, np.where(missing, None, array))))
+
+
+def _plain(cell: Any) -> Any:
+    """A collection as a list of Python's own values."""
+    if isinstance(cell, np.ndarray | np.generic):
+        return cell.tolist()
+    return list(map(_plain, cell)) if isinstance(cell, list | tuple) else cell
+
+
+def _as_printed(narrow: Array) -> Floats:
+    """The float32 0.1 is 0.1, and not 0.1000000015, so that it equals the 0.1 of a setting."""
+    if narrow.dtype == np.float16:
+        return narrow.astype(str).astype(float)
+    from densify._data import arrow
+    from densify._data.arrow_text import as_doubles
+
+    return as_doubles(arrow.from_numbers(narrow.astype(np.float32)))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, np.timedelta64):
+        return duration_text(float(value / np.timedelta64(1, "s")))
+    if isinstance(value, timedelta):
+        return duration_text(value.total_seconds())
+    return label(float(str(value)) if isinstance(value, np.floating) else value)
 
 
 def _series_as_rows(series: Any, features: Sequence[str]) -> Any:
@@ -123,22 +242,24 @@ def _as_array(values: Any) -> Array:
     """Whole numbers with gaps stay whole, as objects, where NumPy would make them floats."""
     if np.ma.is_masked(values):
         return np.where(values.mask, np.nan, values.data.astype(object))
-    if hasattr(values, "to_pandas"):
+    if _has_arrow_cells(values):
         converted = values.to_pandas()
         if converted.ndim == 1 and converted.dtype.kind == "f" and converted.hasnans:
-            listed = values.to_pylist if hasattr(values, "to_pylist") else values.to_list
-            return np.array(listed(), object)
+            import pyarrow as pa
+
+            cells = pa.chunked_array(values if isinstance(values, _ArrowStream) else [values])
+            if pa.types.is_integer(cells.type):
+                return np.array(cells.to_pylist(), object)
         values = converted
     try:
         array = np.asarray(values)
     except ValueError:
         raise DensifyError("the rows of the data must all have the same length") from None
-    if (
-        array.dtype.kind == "f"
-        and hasattr(values, "isna")
-        and values.ndim == 1
-        and values.dtype.kind != "f"
-    ):
+    if array.dtype.kind != "f":
+        return array
+    if isinstance(values, list | tuple) and np.any(np.abs(array) > LARGEST_WHOLE):
+        return np.array(values, object)
+    if isinstance(values, _Nullable) and values.ndim == 1 and values.dtype.kind != "f":
         return np.asarray(values.astype(object))
     return array
 

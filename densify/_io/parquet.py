@@ -64,6 +64,8 @@ class ParquetPart:
         positions = range(len(self.wanted)) if by_name else self.wanted.values()
         kinds = file.schema_arrow.types
         size = min(BATCH_ROWS, BATCH_CELLS // len(self.wanted))
+        if any(pa.types.is_nested(kinds[j]) for j in self.wanted.values()):
+            size = min(size, max(BATCH_CELLS // _values_in_a_row(file.metadata), 1))
         if whole and all(pa.types.is_primitive(kinds[j]) for j in self.wanted.values()):
             groups = map(file.metadata.row_group, self.row_groups)
             size = max(size, sum(group.num_rows for group in groups))  # It saves joining them.
@@ -118,6 +120,15 @@ def _opened(source: Source) -> Any:
                 f"{source.name} is several Parquet files end to end; name them one by one instead"
             )
     return file
+
+
+def _values_in_a_row(metadata: Any) -> int:
+    """On average, counting each item of a list."""
+    if not metadata.num_row_groups:
+        return 1
+    group = metadata.row_group(0)
+    values = sum(group.column(j).num_values for j in range(group.num_columns))
+    return max(values // max(group.num_rows, 1), 1)
 
 
 def _follows_another(data: BinaryIO, metadata: Any) -> bool:

@@ -45,7 +45,7 @@ class Printer:
 
     def cells(self, column: Column) -> list[str]:
         """Each cell as it is printed."""
-        if not column.is_literal:
+        if not (column.is_literal or (column.is_list and self.as_json)):
             return self.escaped(column.texts())
         texts = self._rounded(column) if is_rounded(column) else column.texts()
         return [JSON_WORDS.get(text, text) for text in texts] if self.as_json else texts

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 
 from densify._data import cells
 from densify._data.columns import NumberColumn
@@ -141,13 +143,16 @@ def _with_one_decimal_mark(batches: list[Table]) -> list[Table]:
     marks = {batch.origin.decimal for batch in batches}
     if "," not in marks or len(marks) == 1:
         return batches
-    return [_without_commas(b) if b.origin.decimal == "," else b for b in batches]
+    files = (concatenated(list(own)) for _, own in groupby(batches, attrgetter("origin")))
+    return [_without_commas(file) if file.origin.decimal == "," else file for file in files]
 
 
 def _without_commas(table: Table) -> Table:
     columns = list(table.columns)
     for j, column in enumerate(columns):
-        is_marked = column.is_text and (column.contains(",").any() or column.contains(".").any())
+        if column.is_list or not column.is_text:
+            continue
+        is_marked = column.contains(",").any() or column.contains(".").any()
         if is_marked and cells.kind_of(table, j) == "numbers":
             columns[j] = NumberColumn(cells.numbers(table, j), exact=True)
     origin = replace(table.origin, decimal=None, decimal_given=False)

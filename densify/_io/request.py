@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 
-from densify._data.spelling import NUMBER, folded
+from densify._data.spelling import NUMBER, folded, without_item
 from densify._data.subjects import may_name_subjects
 from densify._data.table import Origin
 
@@ -111,5 +111,6 @@ class Request:
 
 def _are_named(names: Sequence[str], given: Sequence[str]) -> list[bool]:
     """A list's own commas may have cut a name such as `mass, g`, so its parts are compared."""
+    given = [*given, *map(without_item, given)]
     parts = {folded(part.strip()) for name in given for part in name.split(",")}
     return [all(folded(part.strip()) in parts for part in name.split(",")) for name in names]

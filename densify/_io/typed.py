@@ -34,7 +34,7 @@ class HeadingFilter:
     def applied(self, table: Table) -> Table:
         """The next batch without them. A column of numbers shows that it has none."""
         at_start, self.at_start = self.at_start, False
-        if any(column.is_literal for column in table.columns):
+        if any(column.is_literal or column.is_list for column in table.columns):
             return table
         units = _leading_units(table) if at_start else []
         self.repeats = self.repeats or RepeatFilter(table.names, [row.cells for row in units])

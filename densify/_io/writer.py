@@ -34,7 +34,8 @@ def write_text(tables: Iterable[Results], printer: Printer, send: Send) -> None:
 
 
 def _write(table: Results, lines: Callable[[Results], bytes | memoryview], send: Send) -> None:
-    pieces = spans(len(table), max(CELLS_AT_ONCE // len(table.names), FEWEST_ROWS_FOR_ARROW))
+    width = sum(column.width for column in table.columns)
+    pieces = spans(len(table), max(CELLS_AT_ONCE // width, FEWEST_ROWS_FOR_ARROW))
     with listener().progress("Writing", len(pieces)) as advance:
         for some in spans(len(pieces), PIECES_AT_ONCE):
             advance(some.start)

@@ -1,6 +1,12 @@
 """Reads a column as numbers or as labels, and says what kind of column it is."""
 
-from densify._data.cells.kinds import MOST_PLAIN_CATEGORIES, Kind, kind_of, mostly_distinct
+from densify._data.cells.kinds import (
+    MOST_PLAIN_CATEGORIES,
+    Kind,
+    kind_of,
+    list_length,
+    mostly_distinct,
+)
 from densify._data.cells.levels import (
     NO_LABEL,
     coded,
@@ -10,7 +16,7 @@ from densify._data.cells.levels import (
     text_at,
     texts,
 )
-from densify._data.cells.quantities import numbers, unit_of
+from densify._data.cells.quantities import number_style, numbers, unit_of, vectors
 
 __all__ = [
     "MOST_PLAIN_CATEGORIES",
@@ -21,9 +27,12 @@ __all__ = [
     "kind_of",
     "label_gaps",
     "levels_of",
+    "list_length",
     "mostly_distinct",
+    "number_style",
     "numbers",
     "text_at",
     "texts",
     "unit_of",
+    "vectors",
 ]

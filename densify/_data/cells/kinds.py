@@ -6,15 +6,18 @@ from typing import Literal
 
 import numpy as np
 
+from densify._core.arrays import Floats
 from densify._data.cells.quantities import plain_numbers
-from densify._data.spelling import CODE, DATE, GROUPED, NUMBER_LIKE
+from densify._data.columns import Column
+from densify._data.spelling import CODE, DATE, DURATION, GROUPED, NUMBER_LIKE, NUMBER_LIST
 from densify._data.table import Table
 
-Kind = Literal["numbers", "categories", "free text", "dates", "empty"]
+Kind = Literal["numbers", "categories", "free text", "dates", "lists", "uneven lists", "empty"]
 MOST_PLAIN_CATEGORIES = 20
 SAMPLED_CELLS = 1000
 LEAST_SHARE_OF_DATES = 0.9
 MONTHS, MOST_DAYS = 12, 31
+END_OF_DAY = (24, 0, 0)
 
 _THREE_PARTS = re.compile(r"(\d+)[-/.](\d+)[-/.](\d+)")
 _NAMES_A_DATE = re.compile(r"date|datum|day|time|when|week|month|born|fecha|_at$|_on$", re.I)
@@ -28,6 +31,8 @@ _WHOLE_OR_RANGE = re.compile(r"\d+(?: ?(?:-|–|to) ?\d+)?")
 def kind_of(table: Table, column: int) -> Kind:
     """A column that is mostly numbers is numeric, so that a stray cell is an error."""
     cells = table.columns[column]
+    if cells.is_list:
+        return _kind_of_lists(cells)
     if not cells.is_text:
         values = cells.array()
         return "empty" if np.isnan(values[0]) and np.isnan(values).all() else "numbers"
@@ -38,10 +43,24 @@ def kind_of(table: Table, column: int) -> Kind:
         return "dates"
     if _are_numbers(sample) and not _are_open_ended(table, column, sample):
         return "numbers"
+    if _are_durations(cells, sample):
+        return "numbers"
     distinct = cells.coded()
     is_filled = np.array([level not in table.origin.gaps for level in distinct.levels])
     rows = np.count_nonzero(is_filled[distinct.codes])
-    return "free text" if mostly_distinct(int(is_filled.sum()), int(rows)) else "categories"
+    if not mostly_distinct(int(is_filled.sum()), int(rows)):
+        return "categories"  # which may be intervals, such as [0, 5]
+    if all(map(NUMBER_LIST.fullmatch, sample)):
+        return "lists" if len({cell.count(",") for cell in sample}) == 1 else "uneven lists"
+    return "free text"
+
+
+def list_length(table: Table, column: int) -> int:
+    """How many numbers the first list in a column of lists has."""
+    cells = table.columns[column]
+    if cells.is_list:
+        return int(_list_lengths(cells)[0])
+    return filled_sample(table, column)[0].count(",") + 1
 
 
 def mostly_distinct(values: int, rows: int) -> bool:
@@ -55,6 +74,32 @@ def filled_sample(table: Table, column: int) -> list[str]:
     step = max(len(cells) // SAMPLED_CELLS, 1)
     sample = [cell for cell in cells.take(slice(None, None, step)).texts() if cell not in gaps]
     return sample or [level for level in cells.coded().levels if level not in gaps]
+
+
+def _kind_of_lists(cells: Column) -> Kind:
+    lengths = _list_lengths(cells)
+    if not lengths.any():
+        return "empty"
+    return "lists" if np.ptp(lengths) == 0 else "uneven lists"
+
+
+def _list_lengths(cells: Column) -> Floats:
+    """Those of the lists that are not missing."""
+    from densify._data import arrow
+    from densify._data.arrow_columns import typed_cells
+
+    lengths = arrow.list_lengths(typed_cells(cells))
+    return lengths[~np.isnan(lengths)]
+
+
+def _are_durations(cells: Column, sample: list[str]) -> bool:
+    """Cells of h:mm:ss, of which some cannot be a time of day."""
+    if _share(DURATION.fullmatch, sample) < 0.5:
+        return False
+    durations = filter(None, map(DURATION.fullmatch, cells.coded().levels))
+    return any(
+        found[1] or tuple(map(int, found.group(2, 3, 4))) > END_OF_DAY for found in durations
+    )
 
 
 def _are_dates(sample: list[str], name: str) -> bool:

@@ -20,7 +20,7 @@ _PADDED_FRACTION = re.compile(r"(\d+\.\d*[1-9])0+")
 
 def texts(table: Table, column: int) -> list[str]:
     """Each cell as text. On a long column `coded` is far smaller."""
-    return table.columns[column].texts()
+    return table.columns[column].coded().texts()
 
 
 def text_at(table: Table, row: int, column: int) -> str:

@@ -3,20 +3,30 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densify._core.arrays import Floats
+from densify._core.arrays import Bools, Floats
 from densify._data.cells.levels import text_at
-from densify._data.spelling import CURRENCY, DIGITS, GROUPED, NUMBER_LIKE, SURELY_DECIMAL, UNIT
+from densify._data.spelling import (
+    CURRENCY,
+    DIGITS,
+    DURATION,
+    GROUPED,
+    NUMBER_LIKE,
+    OTHER_MARK,
+    SURELY_DECIMAL,
+    UNIT,
+    NumberStyle,
+)
 from densify._data.table import Origin, Table
 from densify._errors import DensifyError
+from densify._feedback import counted
 from densify._options.parsers import LARGEST
 from densify._setting_names import command_only, setting
 
-_OTHER_MARK = {".": ",", ",": "."}
-_TYPESET_SEPARATORS = "'’\u00a0\u2009\u202f"  # They can be nothing but thousands separators.
+FIRST_ROWS = 100  # which nearly always settle what a long column would
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+−]?)\s?(?P<prefix>{CURRENCY})?\s?(?P<inner_sign>[-+−]?)"
     rf"(?P<digits>{DIGITS})\s?(?P<suffix>{UNIT})",
@@ -34,6 +44,11 @@ class _Amount:
 
     @classmethod
     def of(cls, cell: str) -> "_Amount":
+        if duration := DURATION.fullmatch(cell):
+            sign, hours, minutes, seconds, fraction = duration.groups("")
+            return cls(
+                f"{sign}{3600 * int(hours) + 60 * int(minutes) + int(seconds)}{fraction}", "s"
+            )
         in_brackets = cell.startswith("(") and cell.endswith(")")  # an accountant's minus
         found = _AMOUNT.fullmatch(cell[1:-1] if in_brackets else cell)
         if not found or not (found["prefix"] or found["suffix"]):
@@ -43,57 +58,116 @@ class _Amount:
         return cls(sign.replace("−", "-") + found["digits"].strip(), unit)
 
 
-def numbers(table: Table, column: int) -> Floats:
-    """NaN where a cell is missing. Any other cell that is no finite number is an error."""
-    values = plain_numbers(table, column)
-    if values is None:
-        values = table.parsed[column] = _parse(table, column)
+def numbers(table: Table, column: int, fitted: NumberStyle | None = None) -> Floats:
+    """NaN where a cell is missing. Any other cell that is no finite number is an error.
+
+    `fitted` is the style of the same column in the training table, if this is a query.
+    """
+    if fitted is not None and _is_in_dialect(table, column, fitted):
+        values = _read_as_fitted(table, column, fitted)
+    else:
+        values = _read(table, column)[0]
     for text in table.origin.na:
         with suppress(ValueError):
             values = np.where(values == float(text), np.nan, values)
-    if (wild := (values > LARGEST) | (values < -LARGEST)).any():
-        row = int(wild.argmax())
+    if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > LARGEST:
+        row = int(np.argmax(np.abs(values) > LARGEST))
         fault = "is not finite" if np.isinf(values[row]) else "is too large to compute with"
-        as_gap = command_only(f", or name it with {setting('na')} if it is a gap")
+        as_missing = command_only(f", or name it with {setting('na')} if it means missing")
         raise DensifyError(
             f"{table.place(row, column)}: {text_at(table, row, column)!r} {fault}; "
-            f"correct it{as_gap}"
+            f"correct it{as_missing}"
         )
     return values
 
 
 def plain_numbers(table: Table, column: int) -> Floats | None:
-    """The values if they have been read before, or if reading them takes no judgement."""
+    """The values if they have been read before, or if they have no separators and no unit."""
     if column not in table.parsed:
-        cells, origin = table.columns[column], table.origin
-        if not cells.is_text or origin.decimal != ",":
-            values = cells.plain_numbers(origin.gaps)
-        elif not cells.contains(".").any():
-            values = cells.replaced(",", ".").plain_numbers(origin.gaps)
-        else:
-            values = None
-        if values is None:
+        origin = table.origin
+        style = NumberStyle(origin.decimal or ".", origin.decimal_given, origin.decimal)
+        if (values := _plain(table, column, style.mark)) is None:
             return None
-        table.parsed[column] = values
+        table.parsed[column] = values, style
+    return table.parsed[column][0]
+
+
+def number_style(table: Table, column: int) -> NumberStyle | None:
+    """The style of a numeric column, or None if it has plain decimal points or typed numbers."""
+    style = replace(_read(table, column)[1], doubtful=False)
+    is_plain = style.mark == "." and not style.grouped
+    return style if table.columns[column].is_text and not is_plain else None
+
+
+def unit_of(table: Table, column: int, values: Floats) -> str | None:
+    """The unit that was taken off the column's `values`, "" if none was, or None if all are 0."""
+    for some in (values[:FIRST_ROWS], values):
+        if (telling := np.abs(some) > 0).any():
+            return _Amount.of(text_at(table, int(telling.argmax()), column)).unit
+    return None
+
+
+def _plain(table: Table, column: int, mark: str) -> Floats | None:
+    cells = table.columns[column]
+    if cells.is_text and mark == ",":
+        if cells.contains(".").any():
+            return None
+        cells = cells.replaced(",", ".")
+    return cells.plain_numbers(table.origin.gaps)
+
+
+def _read(table: Table, column: int) -> tuple[Floats, NumberStyle]:
+    """The values in the style that the column itself shows, and that style."""
+    if plain_numbers(table, column) is None:
+        parsed = _parse(table, column)
+        if parsed.faulty.any():
+            raise parsed.first_fault(table, column)
+        table.parsed[column] = parsed.values, parsed.style
     return table.parsed[column]
 
 
-def unit_of(table: Table, column: int) -> str | None:
-    """The unit that was taken off the numbers, "" if none was, or None if they are all 0."""
-    values = numbers(table, column)
-    telling = (values > 0) | (values < 0)
-    if not telling.any():
-        return None
-    return _Amount.of(text_at(table, int(telling.argmax()), column)).unit
+def _is_in_dialect(table: Table, column: int, fitted: NumberStyle) -> bool:
+    """False for typed numbers, and where the user or the query's file says otherwise."""
+    mark = table.origin.decimal
+    is_foreign = table.origin.decimal_given or fitted.file_mark not in (None, mark)
+    return table.columns[column].is_text and (mark in (None, fitted.mark) or not is_foreign)
 
 
-def _parse(table: Table, column: int) -> Floats:
-    """Each distinct text is read once. Of several faults, the first in the file is named."""
+def _read_as_fitted(table: Table, column: int, fitted: NumberStyle) -> Floats:
+    """Cells that cannot be in the fitted style are read in their own, if that changes no other."""
+    if column in table.parsed and table.parsed[column][1] == fitted:
+        return table.parsed[column][0]
+    if (values := _plain(table, column, fitted.mark)) is not None:
+        return values
+    parsed = _parse(table, column, fitted)
+    if not parsed.faulty.any():
+        return parsed.values
+    values, sound = _read(table, column)[0], ~parsed.faulty
+    if not np.array_equal(values[sound], parsed.values[sound], equal_nan=True):
+        raise parsed.first_fault(table, column)
+    return values
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    values: Floats
+    faulty: Bools
+    style: NumberStyle
+    unit: str
+
+    def first_fault(self, table: Table, column: int) -> DensifyError:
+        row = int(self.faulty.argmax())
+        diagnosis = _diagnosis(text_at(table, row, column), self.unit)
+        return DensifyError(f"{table.place(row, column)}: {diagnosis}")
+
+
+def _parse(table: Table, column: int, style: NumberStyle | None = None) -> _Parsed:
+    """Each distinct text is read once: in this style, or else in the one that the cells show."""
     origin, distinct = table.origin, table.columns[column].coded()
     filled = [code for code, text in enumerate(distinct.levels) if text not in origin.gaps]
     amounts = [_Amount.of(distinct.levels[code]) for code in filled]
     unit = _usual_unit(amounts, np.bincount(distinct.codes)[filled].tolist())
-    style = _NumberStyle.of([amount.number for amount in amounts], unit, origin)
+    style = style or _style_shown([amount.number for amount in amounts], unit, origin)
     values = np.full(len(distinct.levels), np.nan)
     faulty = np.zeros(len(distinct.levels), bool)
     for code, amount in zip(filled, amounts, strict=True):
@@ -103,12 +177,7 @@ def _parse(table: Table, column: int) -> Floats:
             faulty[code] = amount.unit != unit and not is_bare_zero
         except ValueError:
             faulty[code] = True
-    if faulty.any():
-        row = int(faulty[distinct.codes].argmax())
-        raise DensifyError(
-            f"{table.place(row, column)}: {_diagnosis(text_at(table, row, column), unit)}"
-        )
-    return values[distinct.codes]
+    return _Parsed(values[distinct.codes], faulty[distinct.codes], style, unit)
 
 
 def _usual_unit(amounts: Sequence[_Amount], counts: Sequence[int]) -> str:
@@ -120,42 +189,27 @@ def _usual_unit(amounts: Sequence[_Amount], counts: Sequence[int]) -> str:
     return max(rows, key=rows.__getitem__, default="")
 
 
-@dataclass(frozen=True)
-class _NumberStyle:
-    mark: str  # the decimal mark
-    grouped: bool  # whether the other mark is known to separate thousands
-    doubtful: bool = False  # whether even the decimal mark may separate thousands
-
-    @classmethod
-    def of(cls, cells: Sequence[str], unit: str, origin: Origin) -> "_NumberStyle":
-        """The user's word, else what the column shows, else what the rest of the file does."""
-        if origin.decimal_given:
-            return cls(origin.decimal or ".", grouped=True)
-        for mark in ".,":
-            if any(_shows_thousands(cell, mark) for cell in cells):
-                return cls(mark, grouped=True)
-        is_money = bool(_MONEY.fullmatch(unit))
-        for cell in cells:
-            for mark, pattern in SURELY_DECIMAL.items():
-                if pattern.fullmatch(cell):
-                    return cls(mark, grouped=is_money)
-        mark = origin.decimal or "."
-        # Prices of 950 and 1.388 side by side are hardly decimals.
-        doubtful = is_money and any(cell.isdecimal() and cell.strip("0") for cell in cells)
-        return cls(mark, grouped=is_money, doubtful=doubtful)
-
-    def read(self, cell: str) -> float:
-        typeset = any(separator in cell for separator in _TYPESET_SEPARATORS)
-        if (self.grouped or typeset) and GROUPED[self.mark].fullmatch(cell):
-            cell = "".join(c for c in cell if c.isdigit() or c in ("-", self.mark))
-        if "_" in cell or _OTHER_MARK[self.mark] in cell or (self.doubtful and self.mark in cell):
-            raise ValueError(cell)
-        return float(cell.replace(",", "."))
+def _style_shown(cells: Sequence[str], unit: str, origin: Origin) -> NumberStyle:
+    """The user's word, else what the column shows, else what the rest of the file does."""
+    file_mark = origin.decimal
+    if origin.decimal_given:
+        return NumberStyle(file_mark or ".", True, file_mark)
+    for mark in ".,":
+        if any(_shows_thousands(cell, mark) for cell in cells):
+            return NumberStyle(mark, True, file_mark)
+    is_money = bool(_MONEY.fullmatch(unit))
+    for cell in cells:
+        for mark, pattern in SURELY_DECIMAL.items():
+            if pattern.fullmatch(cell):
+                return NumberStyle(mark, is_money, file_mark)
+    # Prices of 950 and 1.388 side by side are hardly decimals.
+    doubtful = is_money and any(cell.isdecimal() and cell.strip("0") for cell in cells)
+    return NumberStyle(file_mark or ".", is_money, file_mark, doubtful)
 
 
 def _shows_thousands(cell: str, mark: str) -> bool:
     """1,388.75 and 1,000,000 can be read in only one way."""
-    other = _OTHER_MARK[mark]
+    other = OTHER_MARK[mark]
     unmistakable = cell.count(other) > 1 or (other in cell and mark in cell)
     return unmistakable and bool(GROUPED[mark].fullmatch(cell))
 
@@ -177,7 +231,40 @@ def _diagnosis(cell: str, usual_unit: str) -> str:
             f"; name the decimal mark with {setting('decimal', '.')} or {setting('decimal', ',')}"
         )
         return f"{cell!r} has a thousands separator or another decimal mark{command_only(advice)}"
-    as_gap = command_only(f"name it with {setting('na')} if it is a gap, ")
+    as_missing = command_only(f"name it with {setting('na')} if it means missing, ")
     if NUMBER_LIKE.fullmatch(cell):
-        return f"{cell!r} is not a plain number; remove the sign or mark, {as_gap}{refit}"
-    return f"{cell!r} is not a number; correct it, {as_gap}{refit}"
+        return f"{cell!r} is not a plain number; remove the sign or mark, {as_missing}{refit}"
+    return f"{cell!r} is not a number; correct it, {as_missing}{refit}"
+
+
+def vectors(table: Table, column: int, length: int) -> Floats:
+    """A column of lists of `length` numbers, as a matrix. A missing list is a row of NaN."""
+    from densify._data import arrow
+    from densify._data.arrow_columns import list_cells
+
+    lists = list_cells(table.columns[column], table.origin.gaps)
+    if lists is None:
+        raise DensifyError(
+            f"{table.origin.name}, column {table.names[column]!r}: "
+            f"each cell must be a list of {length:,} numbers"
+        )
+    lengths = arrow.list_lengths(lists)
+    if (uneven := ~np.isnan(lengths) & (lengths != length)).any():
+        row = int(uneven.argmax())
+        raise DensifyError(
+            f"{table.place(row, column)}: the list has {counted(int(lengths[row]), 'number')}, "
+            f"not {length:,}; lists that are fitted must all have one length"
+        )
+    values = arrow.list_values(lists).reshape(-1, length)
+    # As a NumPy scalar, the limit is not rounded to the type of the values.
+    if (wild := (np.abs(values) > np.float64(LARGEST)).any(axis=1)).any():
+        row = np.flatnonzero(lengths > 0)[wild.argmax()]
+        raise DensifyError(
+            f"{table.place(int(row), column)}: the list holds a number that is not finite, "
+            "or too large to compute with; correct it"
+        )
+    if len(values) == len(table):
+        return values
+    padded = np.full((len(table), length), np.nan)
+    padded[lengths > 0] = values
+    return padded

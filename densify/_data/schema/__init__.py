@@ -1,6 +1,21 @@
 """Which columns are features, and how to find the same ones in another table."""
 
+from densify._data.schema.counters import is_counter
 from densify._data.schema.matching import Schema
-from densify._data.schema.selection import ColumnChoice, choose_features, rejoined, warn_of_twins
+from densify._data.schema.selection import (
+    ColumnChoice,
+    choose_features,
+    rejoined,
+    warn_of_twins,
+    without_counters,
+)
 
-__all__ = ["ColumnChoice", "Schema", "choose_features", "rejoined", "warn_of_twins"]
+__all__ = [
+    "ColumnChoice",
+    "Schema",
+    "choose_features",
+    "is_counter",
+    "rejoined",
+    "warn_of_twins",
+    "without_counters",
+]

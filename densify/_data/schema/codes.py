@@ -1,12 +1,14 @@
 """Notices numbers that are no quantities: a code for a gap, postcodes, row numbers."""
 
 import re
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from densify._core.arrays import Floats, thinned
 from densify._data.cells.kinds import MOST_PLAIN_CATEGORIES, filled_sample
-from densify._data.spelling import counts_up
+from densify._data.dates import Times, written
+from densify._data.spelling import WORD_START, counts_up
 from densify._data.table import Table
 from densify._feedback import counted, warn
 from densify._options.parsers import number_text
@@ -19,22 +21,53 @@ LEAST_ROWS_PER_CODE, LEAST_CODES = 3, 4
 CODE_DIGITS = 5  # Shorter numbers of one length are often years, or plain quantities.
 
 _GAP_CODE = re.compile(r"-?(9{2,}[78]?(\.9+|\.25)?|8{3,}|7{3,}|3276[78]|65535|1e\+\d+)|-1{4,}")
+_PLACEHOLDER_DATE = re.compile(
+    r"(9999-..-..|[2-4]999-12-31|2099-12-31|0001-01-01|1753-01-01|1899-12-3[01]|19[07]0-01-01).*"
+)
 _NAMES_A_CODE = re.compile(
     r"(^|[\W_])(zip|zcta|post_?code|postal|plz|fips|icd\d*|naics|sku|code|cd)([\W_]|$)"
     r"|(zip|area|post|postal|bar)code",
     re.IGNORECASE,
 )
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ZERO_PADDED = re.compile(r"0\d{3,}")
 
 
 def warn_of_gap_codes(name: str, values: Floats) -> None:
     """Such as −9999: one value at an end of the column, far from all the others."""
-    for end in (np.fmin.reduce(values), np.fmax.reduce(values)):
-        text = number_text(float(end))
+    for end, rows, low, high in _far_ends(values, lambda v: _GAP_CODE.fullmatch(number_text(v))):
+        text = number_text(end)
+        remedy = command_only(f"say {setting('na', text)}") or "replace it with NaN"
+        warn(
+            f"{name!r} is {text} in {counted(rows, 'row')}, and otherwise between {low:g} and "
+            f"{high:g}; if {text} means missing, {remedy}"
+        )
+
+
+def warn_of_placeholder_dates(name: str, times: Times) -> None:
+    """Such as 9999-12-31, for a contract with no end."""
+
+    def text(value: float) -> str:
+        return written(np.array([value]), times.unit)[0].removesuffix("T00:00:00")
+
+    if times.unit == "clock":
+        return
+    for end, rows, low, high in _far_ends(times.values, lambda v: _PLACEHOLDER_DATE.match(text(v))):
+        remedy = command_only(f"give it to {setting('na')} as the file writes it")
+        warn(
+            f"{name!r} is {text(end)} in {counted(rows, 'row')}, and otherwise between "
+            f"{text(low)} and {text(high)}; if that date is a placeholder, "
+            + (remedy or "replace it with NaT")
+        )
+
+
+def _far_ends(
+    values: Floats, is_known_code: Callable[[float], object]
+) -> Iterator[tuple[float, int, float, float]]:
+    """Each extreme value that lies far from the others, its count, and the range of the others."""
+    for end in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
         is_code = values == end
         rows = int(np.count_nonzero(is_code))
-        known = bool(_GAP_CODE.fullmatch(text))
+        known = is_known_code(end)
         if not known and not 1 < rows < len(values) / 2:
             continue
         others = values[~is_code & ~np.isnan(values)]
@@ -44,11 +77,7 @@ def warn_of_gap_codes(name: str, values: Floats) -> None:
         low, high = others.min(), others.max()
         far = FAR_FOR_A_KNOWN_CODE if known else FAR_FOR_ANY_VALUE
         if max(low - end, end - high) > far * (high - low):
-            remedy = command_only(f"say {setting('na', text)}") or "replace it with NaN"
-            warn(
-                f"{name!r} is {text} in {counted(rows, 'row')}, and otherwise between {low:g} and "
-                f"{high:g}; if {text} means missing, {remedy}"
-            )
+            yield end, rows, low, high
 
 
 def warn_of_coded_categories(table: Table, column: int, values: Floats) -> None:
@@ -59,7 +88,7 @@ def warn_of_coded_categories(table: Table, column: int, values: Floats) -> None:
     distinct = np.unique(sample)
     if len(distinct) < LEAST_OTHER_VALUES or np.any(distinct % 1) or distinct[0] < 0:
         return
-    named = _NAMES_A_CODE.search(_WORD_START.sub("_", name))
+    named = _NAMES_A_CODE.search(WORD_START.sub("_", name))
     is_text = table.columns[column].is_text
     padded = is_text and any(map(_ZERO_PADDED.fullmatch, filled_sample(table, column)))
     if named or padded or _recur_like_codes(distinct, len(sample)):

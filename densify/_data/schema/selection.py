@@ -1,17 +1,20 @@
 """Chooses a table's features, and says what was chosen."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from operator import is_
 
 import numpy as np
 
 from densify._core.sample import Feature
-from densify._data import cells
+from densify._data import cells, dates
 from densify._data.schema import codes
+from densify._data.schema.counters import is_counter
 from densify._data.schema.matching import Schema
 from densify._data.schema.totals import warn_of_totals
-from densify._data.spelling import IDENTIFIER, NUMBER, folded
+from densify._data.spelling import IDENTIFIER, NumberStyle, folded, item_names
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError
 from densify._feedback import listed, notice, warn
@@ -27,6 +30,7 @@ class ColumnChoice:
     exclude: tuple[str, ...] = ()
     missing: str | None = None
     categorical: tuple[str, ...] = ()
+    date_format: str | None = None  # of the dates among the `columns`
 
 
 def choose_features(
@@ -37,12 +41,21 @@ def choose_features(
         raise DensifyError(f"{table.origin.name} has no rows")
     categorical = _named(table, choice.categorical, "categorical")
     kinds = _chosen_kinds(table, choice, _taken(roles), categorical, for_density)
-    features = []
+    if choice.columns is not None and not for_density:
+        quantities = [column for column in kinds if column not in categorical]
+        table = _with_times_read(table, quantities, choice.date_format)
+    features: list[Feature] = []
+    numeric, lists = [], {}
     for column, kind in kinds.items():
+        name = table.names[column]
         if kind == "empty":
-            raise DensifyError(f"{table.origin.name}: column {table.names[column]!r} has no values")
-        if for_density or (column not in categorical and _is_numeric(table, column, kind)):
+            raise DensifyError(f"{table.origin.name}: column {name!r} has no values")
+        if kind in ("lists", "uneven lists") and column not in categorical:
+            lists[name] = max(cells.list_length(table, column), 1)
+            features += map(Feature, item_names(name, lists[name]))
+        elif for_density or (column not in categorical and _is_quantity(table, column, kind)):
             features.append(_numeric_feature(table, column))
+            numeric.append(column)
         else:
             features.append(_categorical_feature(table, column))
     if categories := [feature.name for feature in features if feature.levels is not None]:
@@ -51,11 +64,43 @@ def choose_features(
         notice(
             f"{table.names[0]!r} counts the rows, and is fitted; {setting('exclude')} leaves it out"
         )
-    numeric = [column for column, f in zip(kinds, features, strict=True) if f.levels is None]
-    _warn_of_odd_numbers(table, numeric, for_density)
-    missing = choice.missing or ("drop" if for_density else "impute")
-    na = tuple(sorted(table.origin.na))
-    return Schema(tuple(features), table.names, missing, na, _units(table, numeric))
+    _warn_of_misleading_numbers(table, numeric, for_density)
+    return Schema(
+        tuple(features),
+        table.names,
+        choice.missing or ("drop" if for_density else "impute"),
+        tuple(sorted(table.origin.na)),
+        _units(table, numeric),
+        _number_styles(table, numeric, _taken(roles)),
+        _date_styles(table, numeric),
+        lists,
+        table.origin.headed,
+    )
+
+
+def without_counters(
+    table: Table, choice: ColumnChoice, taken: Collection[int | None] = ()
+) -> ColumnChoice:
+    """The choice with identifiers and counters excluded too, and a notice that names them.
+
+    Columns that the user named are kept, and so is the only one. Those in `taken` have other roles.
+    """
+    if choice.columns is not None:
+        return choice
+    settled = {*taken, *_excluded(table, choice), *_named(table, choice.categorical, "categorical")}
+    free = [
+        column
+        for column, name in enumerate(table.names)
+        if column not in settled and not IDENTIFIER.fullmatch(name)  # These always go.
+    ]
+    counters = [table.names[column] for column in free if is_counter(table, column)]
+    if not counters or len(counters) == len(free):
+        return choice
+    notice(
+        f"left out {listed(counters)} (identifiers or counters); "
+        f"name a column in {setting('columns')} to use it"
+    )
+    return replace(choice, exclude=(*choice.exclude, *counters))
 
 
 def warn_of_twins(what: str, levels: Iterable[str]) -> None:
@@ -82,6 +127,11 @@ def _named(table: Table, names: tuple[str, ...], option: str) -> list[int]:
     return [table.find(name, setting(option)) for name in rejoined(table, names)]
 
 
+def _excluded(table: Table, choice: ColumnChoice) -> set[int]:
+    names = rejoined(table, choice.exclude)
+    return {column for name in names for column in table.find_all(name, setting("exclude"))}
+
+
 def _taken(roles: Mapping[str, int | None]) -> dict[int, str]:
     taken: dict[int, str] = {}
     for option, column in roles.items():
@@ -100,11 +150,7 @@ def _chosen_kinds(
     for_density: bool,
 ) -> dict[int, cells.Kind]:
     """The features' columns, in order, with the kind of each."""
-    excluded = {
-        column
-        for name in rejoined(table, choice.exclude)
-        for column in table.find_all(name, setting("exclude"))
-    }
+    excluded = _excluded(table, choice)
     if choice.columns is None:
         free = [c for c in range(len(table.names)) if c not in taken and c not in excluded]
         kinds = _default_columns(table, free, categorical, for_density)
@@ -136,7 +182,7 @@ def _chosen_kinds(
 def _default_columns(
     table: Table, candidates: list[int], categorical: list[int], for_density: bool
 ) -> dict[int, cells.Kind]:
-    wanted = {"numbers"} if for_density else {"numbers", "categories"}
+    wanted = {"numbers", "lists"} if for_density else {"numbers", "lists", "categories"}
     chosen, left_out = {}, defaultdict(list)
     for column in candidates:
         name = table.names[column]
@@ -155,13 +201,27 @@ def _default_columns(
     return chosen
 
 
-def _is_numeric(table: Table, column: int, kind: cells.Kind) -> bool:
-    """Dates such as 20240309 are numbers too, if the user asks for the column."""
-    if kind == "dates":
-        return all(
-            map(NUMBER.fullmatch, set(cells.coded(table, column).levels) - table.origin.gaps)
-        )
-    return kind == "numbers"
+def _with_times_read(table: Table, columns: list[int], date_format: str | None) -> Table:
+    """The table with those of the columns that hold dates or times as days or hours."""
+    read = list(table.columns)
+    for column in columns:
+        if isinstance(read[column], dates.Times):
+            continue
+        if (unit := dates.unit_of(table, column, date_format)) != "number":
+            read[column] = dates.read_times(table, column, unit, date_format)
+    return table if all(map(is_, read, table.columns)) else replace(table, columns=tuple(read))
+
+
+def _is_quantity(table: Table, column: int, kind: cells.Kind) -> bool:
+    """A column of 1 or blank is a category, in which being blank is the information."""
+    if isinstance(table.columns[column], dates.Times):
+        return True
+    if kind != "numbers":
+        return False
+    values = cells.numbers(table, column)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_tick = low == high and low % 1 == 0 and 1 < np.count_nonzero(values == low) < len(values)
+    return not is_tick
 
 
 def _numeric_feature(table: Table, column: int) -> Feature:
@@ -178,17 +238,47 @@ def _categorical_feature(table: Table, column: int) -> Feature:
     return Feature(name, levels)
 
 
-def _warn_of_odd_numbers(table: Table, numeric: list[int], for_density: bool) -> None:
-    values = {column: cells.numbers(table, column) for column in numeric}
-    warn_of_totals(table, list(values.values()))
-    for column, own in values.items():
-        codes.warn_of_gap_codes(table.names[column], own)
+def _warn_of_misleading_numbers(table: Table, numeric: list[int], for_density: bool) -> None:
+    quantities = []
+    for column in numeric:
+        name, own = table.names[column], table.columns[column]
+        if isinstance(own, dates.Times):
+            codes.warn_of_placeholder_dates(name, own)
+            if own.is_shifted and for_density:
+                warn(f"the times in {name!r} have offsets from UTC; results give them in UTC")
+            continue
+        quantities.append(values := cells.numbers(table, column))
+        codes.warn_of_gap_codes(name, values)
         if not for_density:
-            codes.warn_of_coded_categories(table, column, own)
+            codes.warn_of_coded_categories(table, column, values)
+    warn_of_totals(table, quantities)
+
+
+def _number_styles(
+    table: Table, numeric: list[int], others: Collection[int]
+) -> dict[str, NumberStyle]:
+    """Those of the features, and of any `others` that hold numbers, such as a target."""
+    styles = {table.names[column]: cells.number_style(table, column) for column in numeric}
+    for column in others:
+        if table.columns[column].is_text and cells.kind_of(table, column) == "numbers":
+            with suppress(DensifyError):  # Labels need only look like numbers.
+                styles[table.names[column]] = cells.number_style(table, column)
+    return {name: style for name, style in styles.items() if style}
+
+
+def _date_styles(table: Table, numeric: list[int]) -> dict[str, dates.DateStyle]:
+    return {
+        table.names[column]: dates.DateStyle(own.unit, own.date_format)
+        for column in numeric
+        if isinstance(own := table.columns[column], dates.Times)
+    }
 
 
 def _units(table: Table, numeric: list[int]) -> dict[str, str]:
-    found = {table.names[column]: cells.unit_of(table, column) for column in numeric}
+    found = {
+        table.names[column]: cells.unit_of(table, column, cells.numbers(table, column))
+        for column in numeric
+    }
     units = {name: unit for name, unit in found.items() if unit}
     if units:
         each = ", ".join(f"{name!r} in {unit}" for name, unit in units.items())

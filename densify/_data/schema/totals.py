@@ -39,7 +39,7 @@ def warn_of_totals(table: Table, numeric: Sequence[Floats]) -> None:
     """`numeric` holds the values of the numeric features."""
     rows = _named_totals(table, numeric)
     for values in numeric:
-        summed = _summing_rows(table, np.nan_to_num(values))
+        summed = _summing_rows(table, values)
         if len(summed) > len(rows):
             rows = summed
     if not rows:
@@ -54,7 +54,11 @@ def warn_of_totals(table: Table, numeric: Sequence[Floats]) -> None:
 
 
 def _name_columns(table: Table) -> list[int]:
-    return [j for j, column in enumerate(table.columns[:NAME_COLUMNS]) if column.is_read]
+    return [
+        j
+        for j, column in enumerate(table.columns[:NAME_COLUMNS])
+        if column.is_read and not column.is_list
+    ]
 
 
 def _named_totals(table: Table, numeric: Sequence[Floats]) -> list[int]:
@@ -85,7 +89,9 @@ def _summing_rows(table: Table, values: Floats) -> list[int]:
     last = len(values) - 1
     if last < 2:
         return []
-    whole = values.sum()
+    if np.isnan(whole := values.sum()):
+        values = np.nan_to_num(values)
+        whole = values.sum()
     for row in (last, 0):
         if values[row] != 0 and _agree(values[row], whole - values[row]):
             unnamed = any(not cells.text_at(table, row, column) for column in _name_columns(table))

@@ -14,12 +14,14 @@ from densify._data import arrow
 from densify._data.arrow import Cells
 from densify._data.arrow_columns import ArrowColumn, text_cells
 from densify._data.columns import Column, NumberColumn
+from densify._data.spelling import SURELY_DECIMAL
 from densify._data.table import Origin
 from densify._io.csv.rows import NO_DELIMITER, SPACES, WIDE_SPACES, cell_reader
 from densify._io.text import Block
 from densify._options.parsers import LARGEST
 
 LONGEST_CODE = 6  # characters. `250.10` may be a code, whose last zero counts.
+CELLS_JUDGED = 20  # of a block, for its decimal mark
 _UNUSED_CHARACTER = "\x01"
 
 
@@ -72,6 +74,9 @@ def condensed(column: Column, origin: Origin) -> Column:
         return column
     characters = sum(len(arrow.text_bytes(chunk)) for chunk in column.cells.chunks)
     if characters <= LONGEST_CODE * len(column):
+        return column
+    # A later 1.200.000 may yet show that 250.000 is a whole number.
+    if not any(map(SURELY_DECIMAL["."].fullmatch, column.take(slice(CELLS_JUDGED)).texts())):
         return column
     numbers = column.plain_numbers(origin.gaps)
     if numbers is None or np.any(np.abs(numbers) > LARGEST):

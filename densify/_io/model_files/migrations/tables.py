@@ -3,5 +3,4 @@
 from densify._io.model_files.migrations.steps import Migrations, adding
 
 FROM_1: Migrations = {"schema": adding(units={})}
-
-FROM_2: Migrations = {}
+FROM_2: Migrations = {"schema": adding(styles={}, dates={}, lists={}, headed=True)}
