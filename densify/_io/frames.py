@@ -202,7 +202,8 @@ def _collections(array: Array, missing: Bools) -> Column:
             return ArrowColumn.of_cells(
                 arrow.from_lists(arrow.from_numbers(values), lengths, missing)
             )
-    return ArrowColumn.of_values(list(map(_plain, np.where(missing, None, array))))
+    pairs = zip(array, missing, strict=True)
+    return ArrowColumn.of_values([None if absent else _plain(cell) for cell, absent in pairs])
 
 
 def _plain(cell: Any) -> Any:

@@ -99,8 +99,9 @@ def number_style(table: Table, column: int) -> NumberStyle | None:
     return style if table.columns[column].is_text and not is_plain else None
 
 
-def unit_of(table: Table, column: int, values: Floats) -> str | None:
+def unit_of(table: Table, column: int, values: Floats | None = None) -> str | None:
     """The unit that was taken off the column's `values`, "" if none was, or None if all are 0."""
+    values = numbers(table, column) if values is None else values
     for some in (values[:FIRST_ROWS], values):
         if (telling := np.abs(some) > 0).any():
             return _Amount.of(text_at(table, int(telling.argmax()), column)).unit

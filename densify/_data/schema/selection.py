@@ -275,10 +275,7 @@ def _date_styles(table: Table, numeric: list[int]) -> dict[str, dates.DateStyle]
 
 
 def _units(table: Table, numeric: list[int]) -> dict[str, str]:
-    found = {
-        table.names[column]: cells.unit_of(table, column, cells.numbers(table, column))
-        for column in numeric
-    }
+    found = {table.names[column]: cells.unit_of(table, column) for column in numeric}
     units = {name: unit for name, unit in found.items() if unit}
     if units:
         each = ", ".join(f"{name!r} in {unit}" for name, unit in units.items())
