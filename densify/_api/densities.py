@@ -23,13 +23,13 @@ from densify._models.densities.fitting import DensityData, density_data
 from densify._models.densities.model import DensityModel
 from densify._models.densities.points import grid_axes
 from densify._models.densities.registry import DENSITIES
-from densify._models.densities.scoring import Scorer
+from densify._models.densities.scoring import DensityScorer
 from densify._options import parsers
 from densify._options.catalogue.answers import ANSWERS, BAND, LEVELS
 from densify._options.catalogue.densities import GRID, LOWEST, TRANSFORM_SETTINGS
 from densify._options.catalogue.general import COLUMN_SETTINGS, JOBS, SEED
 from densify._options.settings import Setting, make_spec, parsed, word_setting
-from densify._reports.densities.answers import answer, require_answerable
+from densify._reports.densities import answer, require_answerable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -83,7 +83,9 @@ class Density(Fitted):
     def leave_one_out(self) -> Floats:
         """log p(x) for each row that was given to fit, with that row left out."""
         with using_workers(self._jobs):
-            return stacked(list(self._own_rows(Scorer(self._model), loo=True)))["log_density"]
+            return stacked(list(self._own_rows(DensityScorer(self._model), loo=True)))[
+                "log_density"
+            ]
 
     def quantile(self, levels: float | Sequence[float]) -> Any:
         """The inverse of `cdf`: a value for one level, or an array for several.
@@ -148,7 +150,7 @@ class Density(Fitted):
                 return self.summary()
             if name != "rows":
                 return as_frame(answer(model, name, asked["levels"]))
-            scorer = Scorer(model, cdf, asked["lowest"], asked["band"])
+            scorer = DensityScorer(model, cdf, asked["lowest"], asked["band"])
             if x is not None:
                 scored = scoring.score_query(scorer, [self._query(x)])
             elif grid is not None:
@@ -166,9 +168,9 @@ class Density(Fitted):
         if by is not None:
             table = _with_groups(table, by, labels)
         with using_workers(self._jobs):
-            return scoring.score_table(Scorer(self._model, cdf), table)
+            return scoring.score_table(DensityScorer(self._model, cdf), table)
 
-    def _own_rows(self, scorer: Scorer, loo: bool) -> Iterator[Results]:
+    def _own_rows(self, scorer: DensityScorer, loo: bool) -> Iterator[Results]:
         model, data = self._model, self._data
         if data is None:
             raise OptionError("a loaded density does not hold its input; give it rows to score")

@@ -20,7 +20,7 @@ from densify._models.densities.registry import DENSITIES
 from densify._options.catalogue.answers import ANSWERS
 from densify._options.catalogue.general import SEED
 from densify._options.settings import Spec, make_spec
-from densify._reports.densities.answers import answer, require_answerable
+from densify._reports.densities import answer, require_answerable
 
 _OTHER_ROWS = ("query", "at", "grid", "sample")
 _PLACES = (*_OTHER_ROWS, "loo")
@@ -113,7 +113,7 @@ def _rows(
 ) -> Iterable[Results]:
     if flags.given("sample"):
         return scoring.draws(model, flags["sample"], flags.value(SEED))
-    scorer = scoring.Scorer(model, flags.given("cdf"), flags["lowest"], flags["band"])
+    scorer = scoring.DensityScorer(model, flags.given("cdf"), flags["lowest"], flags["band"])
     if flags.given("at"):
         x = points.given_points(flags["at"], model.schema.names, model.transform)
         scored = scoring.score_points(scorer, x)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from densify._core.answers.climbing import climbed
-from densify._core.answers.line import line_nodes
-from densify._core.answers.transformed import TransformedDensity
+from densify._core.answers.mean_shift import climbed
+from densify._core.answers.transformed import TransformedDensity, line_nodes
 from densify._core.arrays import Floats, Ints, sums_by
 
 ZOOM, ZOOMS = 4, 11  # the factor of each, and how many

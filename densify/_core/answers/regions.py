@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from densify._core.answers.line import line_nodes
-from densify._core.answers.transformed import TransformedDensity
+from densify._core.answers.transformed import TransformedDensity, line_nodes
 from densify._core.arrays import Bools, Floats
 from densify._core.kernels import Kernel
 

@@ -8,9 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints, sums_of_others
+from densify._core.arrays import Bools, Floats, Ints, sums_of_others
 from densify._core.densities.folded import FoldedSums
-from densify._core.densities.lowest import LowestSearch
 from densify._core.densities.reflection import Box, Domain
 from densify._core.forecast import forecasting
 from densify._core.kernels import GAUSSIAN, Window
@@ -27,6 +26,9 @@ LOG_NEGLIGIBLE_MASS = LOG_NEGLIGIBLE - 10  # of an image's tail, in a distributi
 PAIRS_WORTH_PRUNING = 5e7
 LOG_EDGE_HEIGHT = -4.5  # A default grid ends where a window has fallen to this: 3h for a Gaussian.
 MOST_BANDWIDTHS_DESCRIBED = 20
+
+SMALLEST_BATCH = 128  # Scoring fewer queries at once takes hardly less time.
+ROUNDING = 1e-6  # A bound is lowered by this share of itself and more, to stay one.
 
 
 @stored(
@@ -235,3 +237,73 @@ class ParzenDensity:
         # Far images add nothing once the 1 that the mass reaches on the right is taken off.
         at_images[places[:, 0] >= self.domain.high[0]] -= 1
         return np.asarray(at_points + np.bincount(owner, signs * at_images, len(x)))
+
+
+
+
+class LowestSearch:
+    """Looks for the `count` queries with the lowest log sum + shift, up to a ceiling."""
+
+    def __init__(
+        self,
+        sums: FoldedSums,
+        x: Floats,
+        leave_out: Ints,
+        shifts: Floats,
+        count: int,
+        ceiling: float,
+    ) -> None:
+        self.sums = sums
+        self.x = x
+        self.leave_out = leave_out
+        self.shifts = shifts
+        self.count = count
+        self.ceiling = ceiling
+        self.found: Ints = np.empty(0, np.intp)  # the lowest so far, in order
+        self.log_sums: Floats = np.empty(0)
+
+    def by_scoring_all(self) -> tuple[Ints, Floats]:
+        """The queries, lowest first, and their log sums."""
+        self._score(np.arange(len(self.x)))
+        return self.found, self.log_sums
+
+    def by_pruning(self, partial: LowerBoundSums) -> tuple[Ints, Floats]:
+        """The same, from lower bounds."""
+        inside = self.sums.domain.holds(self.x)
+        self._score(np.flatnonzero(~inside))
+        pending = np.flatnonzero(inside)
+        placed = self.sums.unfolded.placed(self.sums.domain.wrap(self.x))
+        batch = max(self.count, SMALLEST_BATCH)
+        for height in partial.heights:
+            if len(pending) <= batch:
+                break
+            bounds = partial.log_sums(placed[pending], self.leave_out[pending], height)
+            bounds += self.shifts[pending] - ROUNDING * (1 + np.abs(bounds))
+            hopeful = self._may_be_lower(pending, bounds)
+            pending, bounds = pending[hopeful], bounds[hopeful]
+            order = np.argsort(bounds, kind="stable")
+            self._score(pending[order[:batch]])
+            rest = order[batch:]
+            pending = np.sort(pending[rest][self._may_be_lower(pending[rest], bounds[rest])])
+        self._score(pending)
+        return self.found, self.log_sums
+
+    def _may_be_lower(self, queries: Ints, bounds: Floats) -> Bools:
+        if len(self.found) < self.count:
+            return bounds <= self.ceiling
+        last = self.found[-1]
+        cutoff = self.log_sums[-1] + self.shifts[last]
+        # Outside every compact window, any number of queries tie at −∞, and the first ones win.
+        return np.asarray((bounds < cutoff) | ((bounds == cutoff) & (queries < last)))
+
+    def _score(self, queries: Ints) -> None:
+        if not len(queries):
+            return
+        log_sums = self.sums.log_sums(self.x[queries], self.leave_out[queries])
+        queries, log_sums = np.r_[self.found, queries], np.r_[self.log_sums, log_sums]
+        scores = log_sums + self.shifts[queries]
+        kept = np.flatnonzero(scores <= self.ceiling)
+        if len(kept) > self.count:
+            kept = kept[scores[kept] <= np.partition(scores[kept], self.count)[self.count]]
+        kept = kept[np.lexsort([queries[kept], scores[kept]])[: self.count]]
+        self.found, self.log_sums = queries[kept], log_sums[kept]

@@ -32,7 +32,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Layer:
+class Images:
     """One image of each of some points, along one axis."""
 
     points: Ints
@@ -43,7 +43,7 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Axis:
+class BoundedAxis:
     """A column that has at least one wall. It wraps around there, or else reflects."""
 
     column: int
@@ -68,7 +68,7 @@ class Axis:
         below_high = np.abs((x - self.low) % (2 * self.width) - self.width)
         return np.maximum(self.high - below_high, self.low)
 
-    def layers(self, x: Floats, reach: Floats) -> Iterator[Layer]:
+    def layers(self, x: Floats, reach: Floats) -> Iterator[Images]:
         """The images of values between the walls that lie within each one's reach of a wall."""
         # Beyond a wall lie copies of the interval. If it reflects, every other one is mirrored.
         copies = 1
@@ -87,7 +87,7 @@ class Axis:
                 near = np.flatnonzero(gaps <= reach)
                 if len(near):
                     gaps = gaps[near]
-                    yield Layer(near, wall + outward * gaps, wall, gaps, -1 if mirrored else 1)
+                    yield Images(near, wall + outward * gaps, wall, gaps, -1 if mirrored else 1)
 
 
 @dataclass(frozen=True)
@@ -109,10 +109,10 @@ class Domain:
         return cls(np.where(wraps, 0.0, bounds.low), np.where(wraps, periods, bounds.high), wraps)
 
     @cached_property
-    def axes(self) -> list[Axis]:
+    def axes(self) -> list[BoundedAxis]:
         """The columns that have a wall."""
         return [
-            Axis(int(j), float(self.low[j]), float(self.high[j]), bool(self.wraps[j]))
+            BoundedAxis(int(j), float(self.low[j]), float(self.high[j]), bool(self.wraps[j]))
             for j in np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
         ]
 
@@ -161,7 +161,7 @@ class Domain:
         return owner[len(x) :], places[len(x) :], signs[len(x) :]
 
 
-def _folded(x: Floats, axes: list[Axis]) -> Floats:
+def _folded(x: Floats, axes: list[BoundedAxis]) -> Floats:
     if not axes:
         return x
     folded = x.copy(order="K")

@@ -25,7 +25,7 @@ ROWS_IN_A_BATCH = 1 << 16
 
 
 @dataclass(frozen=True)
-class Scorer:
+class DensityScorer:
     """A model, and what is asked of it for each row."""
 
     model: DensityModel
@@ -70,7 +70,7 @@ class Part(Protocol):
         """The rows."""
 
 
-def score_batch(scorer: Scorer, batch: Batch) -> Results:
+def score_batch(scorer: DensityScorer, batch: Batch) -> Results:
     """The batch's own columns, and the results beside them."""
     model = scorer.model
     if scorer.lowest is not None:
@@ -87,7 +87,7 @@ def score_batch(scorer: Scorer, batch: Batch) -> Results:
     return batch.shown.beside(Results.of(columns))
 
 
-def score_table(scorer: Scorer, table: Table) -> Results:
+def score_table(scorer: DensityScorer, table: Table) -> Results:
     """Each row under its own group's density, or under every group's if it names none."""
     model = scorer.model
     x = model.filled(model.matrix(table))
@@ -99,41 +99,41 @@ def score_table(scorer: Scorer, table: Table) -> Results:
     return score_batch(scorer, Batch(table.echoed(), x, groups_named))
 
 
-def score_part(scorer: Scorer, part: Part) -> Results:
+def score_part(scorer: DensityScorer, part: Part) -> Results:
     """As `score_table`, for a worker that reads the rows itself."""
     return score_table(scorer, part.read())
 
 
-def score_grid_part(scorer: Scorer, part: GridPart) -> Results:
+def score_grid_part(scorer: DensityScorer, part: GridPart) -> Results:
     """The cells' coordinates, and the smooth part of the density there."""
     x = grid_points(part.axes, part.cells)
     return _score_in_group(scorer, scorer.model.coordinates(x), x, part.group, smooth=True)
 
 
-def score_query(scorer: Scorer, batches: Iterable[Table]) -> Iterator[Results]:
+def score_query(scorer: DensityScorer, batches: Iterable[Table]) -> Iterator[Results]:
     """The rows of a query, as they arrive."""
     return stream_tasks(score_table, scorer, batches)
 
 
-def score_query_parts(scorer: Scorer, parts: Iterable[Part]) -> Iterator[Results]:
+def score_query_parts(scorer: DensityScorer, parts: Iterable[Part]) -> Iterator[Results]:
     """The same on a cluster, where each part is read by the worker that scores it."""
     return stream_tasks(score_part, scorer, parts)
 
 
-def score_rows(scorer: Scorer, rows: Batch) -> Iterator[Results]:
+def score_rows(scorer: DensityScorer, rows: Batch) -> Iterator[Results]:
     """Rows that are in memory, such as the fitted ones."""
     if rows.leave_out is not None:
         rows = _without_lone_rows(scorer.model, rows)
     return stream_tasks(score_batch, scorer, map(rows.take, row_tasks(len(rows.x))))
 
 
-def score_points(scorer: Scorer, x: Floats) -> Iterator[Results]:
+def score_points(scorer: DensityScorer, x: Floats) -> Iterator[Results]:
     """A few points, under each group's density."""
     for group in range(len(scorer.model.groups)):
         yield _score_in_group(scorer, scorer.model.coordinates(x), x, group)
 
 
-def score_grid(scorer: Scorer, axes: Sequence[Floats]) -> Iterator[Results]:
+def score_grid(scorer: DensityScorer, axes: Sequence[Floats]) -> Iterator[Results]:
     """The whole grid under each group's density, with the last axis running fastest."""
     batches = spans(math.prod(map(len, axes)), ROWS_IN_A_BATCH)
     groups = range(len(scorer.model.groups))
@@ -196,7 +196,7 @@ def require_few_draws(n: int, names: Sequence[str]) -> None:
 
 
 def _score_in_group(
-    scorer: Scorer, shown: Results, x: Floats, group: int, smooth: bool = False
+    scorer: DensityScorer, shown: Results, x: Floats, group: int, smooth: bool = False
 ) -> Results:
     groups = np.where(scorer.model.schema.usable(x), group, NO_GROUP)
     return scorer.model.labelled(score_batch(scorer, Batch(shown, x, groups, None, smooth)), group)
@@ -230,7 +230,7 @@ def _scattered(parts: Sequence[tuple[Ints | slice, Floats]], length: int) -> Flo
     return values
 
 
-def _result_names(scorer: Scorer) -> list[str]:
+def _result_names(scorer: DensityScorer) -> list[str]:
     names = [*scorer.model.densities[0].extra_measures, "density", "log_density"]
     if scorer.cdf:
         names.append("cdf")
@@ -240,7 +240,7 @@ def _result_names(scorer: Scorer) -> list[str]:
 
 
 def _results(
-    scorer: Scorer, estimate: Estimate, x: Floats, leave_out: Ints | None, smooth: bool
+    scorer: DensityScorer, estimate: Estimate, x: Floats, leave_out: Ints | None, smooth: bool
 ) -> dict[str, Floats]:
     found = estimate.measures(x, leave_out, smooth)
     with np.errstate(over="ignore"):

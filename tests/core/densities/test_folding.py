@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from densify import DensifyError
-from densify._core.densities import folded, fourier
+from densify._core.densities import folded
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.reflection import Box, Domain, require_few_images
 from densify._core.kernels import Window
@@ -172,14 +172,14 @@ def test_the_extent_is_three_windows_or_the_walls_or_the_period():
 @pytest.mark.parametrize("h", [0.1, 0.5])
 def test_the_fourier_series_bound_is_a_bound_and_is_useful(h, rng, monkeypatch):
     for name in ("TILE_QUERIES", "CHUNK_ROWS"):
-        monkeypatch.setattr(fourier, name, 16)
+        monkeypatch.setattr(folded, name, 16)
     for name in ("BLOCK_QUERIES", "BLOCK_ROWS"):
-        monkeypatch.setattr(fourier, name, 6)
+        monkeypatch.setattr(folded, name, 6)
     domain = Domain(np.array([0.0, -1, 2]), np.array([1.5, 0.2, 3]), np.array([True, False, False]))
     x, own = rng.uniform(domain.low, domain.high, (40, 3)), np.arange(40)
     heights, stretch = rng.random(40), rng.uniform(0.7, 1.5, 40)
     sources = Sources(Window("gaussian", np.full(3, h)), x, heights, stretch)
-    sums, bounds = fourier.FourierSums(sources, domain).read(x, own)
+    sums, bounds = folded.FourierSums(sources, domain).read(x, own)
     weights = heights * stretch**3
     log_density = folded_log_parzen(
         x, x, h, "gaussian", domain.low, domain.high, domain.wraps, weights, own, stretch, copies=4

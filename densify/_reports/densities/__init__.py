@@ -1,1 +1,0 @@
-"""The tables that are asked of a fitted density."""
