@@ -41,13 +41,19 @@ def confusion_matrix(report: Results) -> Layout:
 
 def coefficients(report: Results) -> Layout:
     """A term names its reference level. Empty columns go, and the class if there is only one."""
-    classes = list(dict.fromkeys(report["class"]))
+    classes = classes_of(report)
     columns = {"class": report["class"]} if len(classes) > 1 else {}
     columns["term"] = np.array(term_names(report), object)
     columns |= _filled_numbers(report)
-    footnotes = () if len(classes) > 1 else (f"Estimates are log odds of the class {classes[0]}.",)
-    expendable = [{"z"}, {"odds_low", "odds_high"}, {"ci_low", "ci_high"}]
-    return Layout(Results.of(columns), (), footnotes, expendable, {"z": ".2f", "p_value": ".2g"})
+    footnotes = (f"Estimates are log odds of the class {classes[0]}.",) if len(classes) == 1 else ()
+    patterns = {"z": ".2f", "t": ".2f", "p_value": ".2g"}
+    expendable = [{"z", "t"}, {"odds_low", "odds_high"}, {"ci_low", "ci_high"}]
+    return Layout(Results.of(columns), (), footnotes, expendable, patterns)
+
+
+def classes_of(coefficients: Results) -> list[str]:
+    """The classes that have coefficients. A regression has none."""
+    return list(dict.fromkeys(coefficients["class"])) if "class" in coefficients.names else []
 
 
 def term_names(coefficients: Results) -> list[str]:

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+import click
+
 from densify._display.text import FAINT, legible, painted, printable, terminal_width
 from densify._feedback import Listener
 
@@ -21,7 +23,7 @@ SECONDS_BEFORE_PROGRESS = 1.0
 SECONDS_BETWEEN_REDRAWS = 0.1
 LONGEST_LABEL = 30
 MOST_SECONDS = 100  # A longer wait is given in minutes.
-_STYLES = {"error": "1;31", "warning": "33"}
+_STYLES = {"error": "bold red", "warning": "yellow"}
 
 
 def say(message: str, level: str = "") -> None:
@@ -36,7 +38,7 @@ def say(message: str, level: str = "") -> None:
         else:
             text = painted(text, FAINT)
     with suppress(OSError):
-        print(text, file=sys.stderr, flush=True)
+        click.echo(text, err=True)
 
 
 @dataclass

@@ -6,11 +6,12 @@ import re
 import sys
 from typing import TextIO
 
-BOLD, FAINT = "1", "2"  # ANSI styles
+import click
+
+BOLD, FAINT = "bold", "dim"  # styles, as rich names them
 FIRST_BRAILLE = 0x2800  # The eight bits added to it are the dots.
 USUAL_WIDTH, LEAST_WIDTH = 80, 40
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_STYLE = re.compile("\x1b\\[[0-9;]*m")
 
 # For a stream that cannot encode them. What may stand in a table or a plot keeps its width.
 _LOOKALIKES = {
@@ -44,7 +45,7 @@ def width_of(text: str) -> int:
     """How many columns of a terminal the text takes."""
     from rich.cells import cell_len
 
-    return cell_len(_STYLE.sub("", text))
+    return cell_len(click.unstyle(text))
 
 
 def shortened(text: str, width: int) -> str:
@@ -78,11 +79,13 @@ def colour_wanted() -> bool:
     return not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def painted(text: str, code: str) -> str:
-    """For standard error. `code` is an ANSI style, such as "31" for red."""
-    if code and colour_wanted() and sys.stderr.isatty():
-        return f"\x1b[{code}m{text}\x1b[0m"
-    return text
+def painted(text: str, style: str) -> str:
+    """In a style such as "bold red", if standard error is a terminal that wants colour."""
+    if not (style and colour_wanted() and sys.stderr.isatty()):
+        return text
+    from rich.style import Style
+
+    return Style.parse(style).render(text)
 
 
 def terminal_width(descriptor: int) -> int:

@@ -105,7 +105,7 @@ class KernelSums:
         has_rim = isinstance(self._quick, GridSums) and len(self.sources.rows) >= ROWS_WORTH_A_RIM
         if len(doubted) and has_rim:
             result[doubted], log_errors = self._rim.read(queries[doubted], leave_out[doubted])
-            doubted = doubted[log_errors > math.log(self.tolerance) + result[doubted]]
+            doubted = doubted[log_errors > self._log_half_tolerance + result[doubted]]
         if len(doubted):
             result[doubted] = self._exact.log_sums(queries[doubted], leave_out[doubted])
         return result
@@ -118,9 +118,14 @@ class KernelSums:
             return GridSums(self.sources, self.tolerance, self._read_outside)
         return PatchSums(self.sources, self.tolerance)
 
+    @property
+    def _log_half_tolerance(self) -> float:
+        """A sum over the rim leaves out the core and its own far rows, and each gets a half."""
+        return math.log(self.tolerance / 2)
+
     @cached_property
     def _rim(self) -> RimSums:
-        return RimSums(self.sources)
+        return RimSums(self.sources, self._log_half_tolerance)
 
     @cached_property
     def _exact(self) -> ExactSums:

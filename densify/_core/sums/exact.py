@@ -18,6 +18,7 @@ from densify._core.arrays import (
     sums_of_others,
     thinned,
 )
+from densify._core.kernels import GAUSSIAN
 from densify._core.neighbours.tree import TreeSearch, locality_order
 from densify._core.ordering import Distinct, distinct_rows
 from densify._core.sums.pairwise import (
@@ -35,6 +36,8 @@ from densify._core.workers import map_blocks
 LOG_NEGLIGIBLE = math.log(1e-13)  # All skipped rows together stay below this share of a sum.
 FIRST_NEIGHBOURS = 4
 ROUNDING = 16 * EPSILON
+WIDEST_FILTERED_TILE = 32.0  # in bandwidths
+FILTER_ROUNDING = 1e-6  # the most that rounding may move a filtered tile, in bandwidths
 NARROW_TILE = 6.0  # in windows; halving a tile narrower than this skips few more rows
 
 PAIRS_WORTH_A_TREE = 3e7
@@ -66,7 +69,7 @@ class _Queries:
 class NearbySums:
     """A tree of the rows, in the window's units."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, log_negligible: float) -> None:
         order = locality_order(sources.rows)
         self.position = np.append(np.empty_like(order), NO_ROW)
         self.position[order] = np.arange(len(order))
@@ -74,7 +77,7 @@ class NearbySums:
         self.kernel = sources.window.kernel
         self.columns = np.ascontiguousarray(self.sources.row_units.T)
         self.tree = TreeSearch(self.sources.row_units, self.kernel.power)
-        self.log_total = math.log(sources.heights.sum())
+        self.log_least_term = log_negligible - math.log(sources.heights.sum())  # for a sum of 1
 
     def log_sums(self, points: Floats, leave_out: Ints, log_floors: Floats) -> Floats:
         """Exact, but for rows that are negligible beside the sum or its floor."""
@@ -88,11 +91,50 @@ class NearbySums:
         return queries.log_sums
 
     def _fill(self, queries: _Queries, tile: Ints) -> None:
+        if self._suits_filtering(queries, tile):
+            self._fill_by_filtering(queries, tile, None)
+            return
         if not self.kernel.compact:
             tile = self._start_with_nearest(queries, tile)
         pending: list[tuple[Ints, Ints | None]] = [(tile, None)] if len(tile) else []
         while pending:
             pending += self._finish_or_halve(queries, *pending.pop())
+
+    def _suits_filtering(self, queries: _Queries, tile: Ints) -> bool:
+        """Whether one row can bound the sums of the whole tile, in place of a search for each."""
+        return bool(
+            self.kernel is GAUSSIAN
+            and self.sources.stretch is None
+            and np.all(queries.leave_out[tile] == NO_ROW)
+            and np.ptp(queries.units[tile].T.copy(), axis=1).max() <= WIDEST_FILTERED_TILE
+            and queries.reach[tile].max() <= FILTER_ROUNDING
+        )
+
+    def _fill_by_filtering(self, queries: _Queries, tile: Ints, near: Ints | None) -> None:
+        """The filtering algorithm of Kanungo and others (2002), for Gaussians of one width.
+
+        Beside a row a, a row x is negligible at q if ‖q − x‖² − ‖q − a‖² exceeds a margin. That
+        difference is linear in q, so over the tile's box it is least at a corner.
+        """
+        units = np.asfortranarray(queries.units[tile])
+        low, high = units.min(axis=0), units.max(axis=0)
+        centre, half_sides = (low + high) / 2, (high - low) / 2
+        anchor = self.tree.nearest(centre[None], 1)[1].item()
+        a = self.columns[:, anchor] - centre
+        margin = -2 * (self.log_least_term + math.log(self.sources.heights[anchor]))
+        margin += FILTER_ROUNDING * (a @ a)
+        if near is None:
+            radius = math.sqrt(np.sum((np.abs(a) + half_sides) ** 2) + margin)
+            near = self.tree.within_cube(centre, half_sides.max() + radius)
+        x = self.columns.take(near, axis=1) - centre[:, None]
+        least = np.einsum("ji,ji->i", x, x) - a @ a - 2 * half_sides @ np.abs(x - a[:, None])
+        near = near[least <= margin]
+        if 2 * half_sides.max() > NARROW_TILE and len(tile) * len(near) > BLOCK_PAIRS:
+            for half in halves(units):
+                self._fill_by_filtering(queries, tile[half], near)
+        else:
+            rows, points = self.sources.subset(near), queries.points[tile]
+            queries.log_sums[tile] = pair_log_sums(rows, points, queries.leave_out[tile])
 
     def _start_with_nearest(self, queries: _Queries, tile: Ints) -> Ints:
         """A query's nearest rows bound its sum from below, which says how far to look.
@@ -105,7 +147,7 @@ class NearbySums:
         terms[nearest == queries.leave_out[tile, None]] = -np.inf
         queries.log_sums[tile] = log_sum_exp(terms)
         log_least = np.maximum(queries.log_sums[tile], queries.log_floors[tile])
-        radius = self.kernel.radius_at(log_least + LOG_NEGLIGIBLE - self.log_total)
+        radius = self.kernel.radius_at(log_least + self.log_least_term)
         queries.reach[tile] += self.sources.widest * radius * (1 + ROUNDING)
         return tile[distances[:, -1] <= queries.reach[tile]]
 
@@ -135,10 +177,14 @@ class NearbySums:
 
 
 class ExactSums:
-    """Identical rows, and identical queries, are summed once."""
+    """Identical rows, and identical queries, are summed once.
 
-    def __init__(self, sources: Sources) -> None:
+    The rows that are skipped add up to at most the share exp(`log_negligible`) of a sum.
+    """
+
+    def __init__(self, sources: Sources, log_negligible: float = LOG_NEGLIGIBLE) -> None:
         self.sources = sources
+        self.log_negligible = log_negligible
 
     def log_sums(
         self, queries: Floats, leave_out: Ints, log_floors: Floats | None = None
@@ -189,7 +235,8 @@ class ExactSums:
         bands: list[tuple[Ints, Sources | NearbySums]] = []
         for rows in self._merged.bands(BAND_RATIO):
             band = self._merged.subset(rows)
-            bands.append((rows, NearbySums(band) if len(rows) > ROWS_WORTH_A_TREE else band))
+            is_large = len(rows) > ROWS_WORTH_A_TREE
+            bands.append((rows, NearbySums(band, self.log_negligible) if is_large else band))
         return bands
 
     def _merged_log_sums(self, queries: Floats, leave_out: Ints, log_floors: Floats) -> Floats:

@@ -17,6 +17,8 @@ CUBIC, QUINTIC = 4, 6  # orders
 ALIASES = 5  # Each of two splines has two first aliases, and one more covers the higher ones.
 
 CHUNK = 1 << 15
+BINNED_AT_ONCE = 1 << 14
+MOST_BINNED_PARTS = 4
 BAND_NODES = 48  # convolved by one matrix product
 COARSEST_TOLERANCE = 1e-3
 FINEST_CUBIC_TOLERANCE = 3e-5  # Cubic splines are quicker on two columns, down to this.
@@ -106,6 +108,11 @@ class Resolution:
     cutoff: float  # where the kernel is cut
     padding: float  # how far a lattice reaches beyond its rows
 
+    @property
+    def error_stride(self) -> int:
+        """Errors vary slowly, so on the fine lattice of cubic splines every second node will do."""
+        return 2 if self.order == CUBIC else 1
+
     @classmethod
     def for_tolerance(
         cls, tolerance: float, d: int, total_height: float, read_outside: bool = False
@@ -125,29 +132,33 @@ class Resolution:
 class Lattice:
     """The sums at evenly spaced nodes, and the relative error of what is read near each."""
 
-    def __init__(self, points: Floats, heights: Floats, resolution: Resolution) -> None:
+    def __init__(
+        self, points: Floats, heights: Floats, corners: Floats, resolution: Resolution
+    ) -> None:
+        """`corners` are the low and the high one of the box that holds the points."""
         self.resolution = resolution
-        order, step = resolution.order, resolution.step
-        self.low = points.min(axis=0) - resolution.padding
-        self.high = points.max(axis=0) + resolution.padding
+        order, step, stride = resolution.order, resolution.step, resolution.error_stride
+        self.low, self.high = corners[0] - resolution.padding, corners[1] + resolution.padding
         self.origin = self.low - order * step
         self.shape = tuple(((self.high - self.origin) / step).astype(int) + order + 1)
-        self.strides = [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
+        self.strides = _strides(self.shape)
         self.total_height = float(heights.sum())
 
         taps = int(resolution.cutoff / step)
         u = np.linspace(-taps * step, taps * step, 2 * taps + 1)
         kernel = deconvolved_gaussian(u, step, order)
-        # A query reads the error at its nearest node, up to half a step away.
-        inflated = kernel * (1 + aliasing_error(np.abs(u) + step / 2, step, order))
-        spread = self._spread(points, heights)
-        self.values = _convolve(spread, kernel).ravel()
+        # A query reads the error at the nearest node that has one, up to half a stride away.
+        inflated = kernel * (1 + aliasing_error(np.abs(u) + stride * step / 2, step, order))
+        binned = self._bin(points, heights)
+        values = _convolve(binned, kernel)
+        self.values = values.ravel()
         # Πⱼ (1 + errorⱼ) − 1 bounds a term's error, so one more convolution bounds a sum's.
-        upper = _convolve(spread, inflated).ravel()
-        upper -= self.values
-        upper /= np.maximum(self.values, TINY)
+        upper = _convolve(binned, inflated, stride)
+        values = values[(slice(None, None, stride),) * values.ndim]
+        upper -= values
+        upper /= np.maximum(values, TINY)
         # A spline's weight can round to just below 0, and leave a node that vouches for nothing.
-        upper[(self.values <= 0) | (np.abs(upper) > 1)] = 1
+        upper[(values <= 0) | (np.abs(upper) > 1)] = 1
         self.relative_errors = upper.astype(np.float32)
 
     def read(self, points: Floats) -> tuple[Floats, Floats]:
@@ -155,7 +166,8 @@ class Lattice:
         clipped = np.clip(points, self.low, self.high)
         base, weights = self._stencils(clipped)
         sums = self._gather(base, weights, 0)
-        nearest = np.rint((clipped - self.origin) / self.resolution.step) @ self.strides
+        spacing = self.resolution.step * self.resolution.error_stride
+        nearest = np.rint((clipped - self.origin) / spacing) @ _strides(self.relative_errors.shape)
         # Splines blur the cut by a few steps.
         cut = self.resolution.cutoff - self.resolution.order * self.resolution.step / 2
         errors = np.abs(sums * self.relative_errors.take(nearest.astype(np.intp)))
@@ -174,10 +186,21 @@ class Lattice:
             weights.append(weight)
         return base, weights
 
-    def _spread(self, points: Floats, heights: Floats) -> Floats:
+    def _bin(self, points: Floats, heights: Floats) -> Floats:
+        """Each part of the rows gets a lattice of its own, so that threads can share the work."""
+        parts = min(math.ceil(len(points) / math.prod(self.shape)), MOST_BINNED_PARTS)
+        rows = spans(len(points), max(math.ceil(len(points) / parts), CHUNK))
+        first, *others = map_blocks(
+            lambda part: self._bin_part(points[part], heights[part]), rows, "Binning"
+        )
+        for other in others:
+            first += other
+        return first.reshape(self.shape)
+
+    def _bin_part(self, points: Floats, heights: Floats) -> Floats:
         lattice = np.zeros(math.prod(self.shape))
         nodes = range(self.resolution.order)
-        for chunk in spans(len(points), CHUNK // 4):
+        for chunk in spans(len(points), BINNED_AT_ONCE):
             base, (*leading, last) = self._stencils(points[chunk])
             last *= heights[chunk]
             index = (base + np.array(nodes)[:, None]).ravel()
@@ -186,7 +209,7 @@ class Lattice:
                 for weight, node in zip(leading, corner, strict=True):
                     terms = terms * weight[node]
                 np.add.at(lattice[int(np.dot(corner, self.strides[:-1])) :], index, terms.ravel())
-        return lattice.reshape(self.shape)
+        return lattice
 
     def _gather(self, base: Ints, weights: list[Floats], offset: int) -> Floats:
         if not weights:
@@ -200,29 +223,34 @@ class Lattice:
         return total
 
 
-def _convolve(values: Floats, kernel: Floats) -> Floats:
-    """Along each axis by direct sums: an FFT's noise floor would swamp the tails."""
+def _strides(shape: tuple[int, ...]) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def _convolve(values: Floats, kernel: Floats, stride: int = 1) -> Floats:
+    """At each `stride`th node, by direct sums: an FFT's noise floor would swamp the tails."""
     if values.ndim == 1:
-        return np.convolve(values, kernel)[len(kernel) // 2 :][: len(values)]
+        return np.convolve(values, kernel)[len(kernel) // 2 :][: len(values) : stride]
     for _ in range(values.ndim):
-        values = _convolve_first_axis(values, kernel)
+        values = _convolve_first_axis(values, kernel, stride)
     return values
 
 
-def _convolve_first_axis(values: Floats, kernel: Floats) -> Floats:
+def _convolve_first_axis(values: Floats, kernel: Floats, stride: int) -> Floats:
     """Products with a band matrix. The axis moves to the end, so that the next one is first."""
     length, taps = len(values), len(kernel) // 2
-    flat = values.reshape(length, -1)
-    result = np.empty((flat.shape[1], length))
+    flat, nodes = values.reshape(length, -1), np.arange(0, length, stride)
+    result = np.empty((flat.shape[1], len(nodes)))
     padded: Array = np.r_[0, kernel, 0]
 
     def fill(out: slice) -> None:
-        source = np.arange(max(out.start - taps, 0), min(out.stop + taps, length))
-        band = padded.take(source[:, None] - np.arange(length)[out] + taps + 1, mode="clip")
+        targets = nodes[out]
+        source = np.arange(max(targets[0] - taps, 0), min(targets[-1] + 1 + taps, length))
+        band = padded.take(source[:, None] - targets + taps + 1, mode="clip")
         np.matmul(flat[source[0] : source[-1] + 1].T, band, out=result[:, out])
 
-    map_blocks(fill, spans(length, BAND_NODES), "Smoothing")
-    return result.reshape(*values.shape[1:], length)
+    map_blocks(fill, spans(len(nodes), BAND_NODES), "Smoothing")
+    return result.reshape(*values.shape[1:], len(nodes))
 
 
 class GridSums:
@@ -238,15 +266,19 @@ class GridSums:
         self.side = NODES_A_SIDE[d] * step - 2 * cutoff
         self.lattices: list[tuple[Floats, float, Lattice]] = []
         nodes_left: float = MOST_NODES
+        corners = _corners(units)
         for centre, exact_cost in self._crowded_regions():
-            near = np.flatnonzero(_in_cube(units, centre, self.side / 2 + cutoff))
-            whole = len(near) == len(units)
-            points = units if whole else take_rows(units, near)
-            nodes = np.prod((np.ptp(points, axis=0) + 2 * self.resolution.padding) / step)
+            points, heights, box = units, sources.heights, corners
+            whole = _in_cube(corners, centre, self.side / 2 + cutoff).all()
+            if not whole:
+                near = np.flatnonzero(_in_cube(units, centre, self.side / 2 + cutoff))
+                points, heights = take_rows(units, near), heights[near]
+                box = _corners(points)
+            nodes = np.prod((box[1] - box[0] + 2 * self.resolution.padding) / step)
             if nodes <= min(nodes_left, exact_cost / COST_OF_A_NODE):
                 nodes_left -= nodes
                 order = _cache_order(points)
-                lattice = Lattice(points[order], sources.heights[near][order], self.resolution)
+                lattice = Lattice(points[order], heights[order], box, self.resolution)
                 self.lattices.append((centre, np.inf if whole else self.side / 2, lattice))
                 if whole:
                     break
@@ -265,7 +297,8 @@ class GridSums:
                 sums[chunk][where], errors[chunk][where] = lattice.read(units[where])
 
         map_blocks(fill, spans(len(queries), CHUNK), "Reading the grid")
-        sums[order], errors[order] = sums.copy(), errors.copy()
+        if not isinstance(order, slice):
+            sums[order], errors[order] = sums.copy(), errors.copy()
         return sums, errors
 
     def _crowded_regions(self) -> list[tuple[Floats, float]]:
@@ -284,6 +317,10 @@ class GridSums:
         ]
 
 
+def _corners(points: Floats) -> Floats:
+    return np.array([(column.min(), column.max()) for column in points.T]).T
+
+
 def _cache_order(points: Floats) -> Ints | slice:
     """A lattice in three dimensions is far larger than the cache, so sorting pays."""
     return locality_order(points) if points.shape[1] == 3 else slice(None)
@@ -299,21 +336,22 @@ def _in_cube(points: Floats, centre: Floats, half_side: float) -> Bools:
 class RimSums:
     """The rim is the rows of the emptiest cells, and the core is the rest."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, log_negligible: float) -> None:
         self.sources = sources
         n, d = sources.rows.shape
         side = CELLS_A_SIDE[d]
         cell = np.zeros(n, np.intp)
-        for column in sources.row_units.T:
-            cell *= side
-            cell += np.clip(column / CELL + side // 2, 0, side - 1).astype(np.intp)
+        for chunk in spans(n, CHUNK):
+            for column in sources.row_units[chunk].T:
+                cell[chunk] *= side
+                cell[chunk] += np.clip(column / CELL + side // 2, 0, side - 1).astype(np.intp)
         counts = np.bincount(cell, minlength=side**d)
         ascending = np.sort(counts[counts > 0])
         crowded = counts >= ascending[np.searchsorted(np.cumsum(ascending), RIM_SHARE * n)]
         # Border cells hold whatever lies beyond them, so they cannot be core.
         core = np.pad(crowded.reshape((side,) * d)[(slice(1, -1),) * d], 1)
-        self.rim = np.flatnonzero(~core.ravel()[cell])
-        self.exact = ExactSums(sources.subset(self.rim))
+        self.rim = np.flatnonzero((~core).take(cell))
+        self.exact = ExactSums(sources.subset(self.rim), log_negligible)
         self.core_centres = (np.argwhere(core) - side // 2 + 0.5) * CELL
         self.log_total = math.log(sources.heights.sum())
 

@@ -8,12 +8,12 @@ import numpy as np
 from densify._core.arrays import Bools, Floats
 from densify._core.densities.knn import KnnDensity
 from densify._data.results import Results
-from densify._display.charts import crowding, framing
+from densify._display.charts import framing, shapes
 from densify._display.charts.axis import Axis
-from densify._display.charts.density_curves import HEADROOM, capped, peak_of, places_for
-from densify._display.charts.density_maps import density_map
+from densify._display.charts.density import HEADROOM, capped, peak_of, places_for
+from densify._display.charts.estimates import Group, axes_of, groups_of, height_label, outside_note
 from densify._display.charts.framing import MARGIN
-from densify._display.charts.groups import Group, axes_of, groups_of, height_label, outside_note
+from densify._display.charts.maps import density_map
 from densify._display.charts.shapes import Chart, Curves, Measure, Panels, Scores, Series
 from densify._evaluation.comparison import Comparison
 from densify._feedback import collected_warnings
@@ -94,7 +94,7 @@ def _lies_far(scores: Floats) -> bool:
 
 def _worth_drawing(ranked: Sequence[str], specs: Mapping[str, Spec]) -> list[str]:
     """All of a few. Of many, the best of each kind and the worst of the winner's, then the next."""
-    if len(ranked) <= crowding.MOST_OVERLAID:
+    if len(ranked) <= shapes.MOST_OVERLAID:
         return list(ranked)
     kinds = {name: specs[name].name for name in ranked}
     best = {kinds[name]: name for name in reversed(ranked)}

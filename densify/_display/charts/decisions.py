@@ -6,7 +6,7 @@ import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints
 from densify._core.classifiers.decision import Decision
-from densify._display.charts import crowding, framing
+from densify._display.charts import framing, shapes
 from densify._display.charts.axis import Axis, nodes
 from densify._display.charts.shapes import Chart, Curves, Mark, Regions, Series
 from densify._errors import OptionError
@@ -50,7 +50,7 @@ def _posteriors(model: ClassifierModel, axis: Axis, x: Floats, labels: Ints) -> 
         series,
         notes=framing.outside_note([axis], x, np.ones(len(x)), len(x)),
     )
-    return crowding.spread_out(chart, list(model.decision.shares), "classes")
+    return shapes.spread_out(chart, list(model.decision.shares), "classes")
 
 
 def _regions(model: ClassifierModel, axes: Sequence[Axis], x: Floats, labels: Ints) -> Regions:
@@ -65,7 +65,7 @@ def _regions(model: ClassifierModel, axes: Sequence[Axis], x: Floats, labels: In
         notes.append(f"The points are a sample of {len(shown):,} rows.")
     winners = found.predicted.reshape(MAP_POINTS, MAP_POINTS)
     named: list[int] = (
-        np.unique(winners).tolist() if len(model.classes) > crowding.MOST_OVERLAID else []
+        np.unique(winners).tolist() if len(model.classes) > shapes.MOST_OVERLAID else []
     )
     return Regions(
         f"Where {model.name} predicts each {model.target}",

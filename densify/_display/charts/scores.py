@@ -1,4 +1,4 @@
-"""Pictures of the reports on a classifier."""
+"""Charts of a model's reports: ROC, calibration, confusion, importance, coefficients, tuning."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from densify._core.arrays import Array
 from densify._data.results import Results
 from densify._display import layouts
-from densify._display.charts import crowding
+from densify._display.charts import shapes
 from densify._display.charts.axis import Axis
 from densify._display.charts.framing import MARGIN
 from densify._display.charts.shapes import Chart, Confusion, Curves, Mark, Measure, Scores, Series
@@ -37,7 +37,7 @@ def roc_charts(outcome: Outcome, classes: Sequence[str], positive: int) -> list[
         notes=[] if len(classes) == 2 else ["Each class against the rest. The AUC is their mean."],
     )
     sizes = [float(np.count_nonzero(outcome.actual == label)) for label in labels]
-    return [crowding.spread_out(chart, sizes, "classes")]
+    return [shapes.spread_out(chart, sizes, "classes")]
 
 
 def calibration_charts(report: Results) -> list[Chart]:
@@ -58,14 +58,14 @@ def calibration_charts(report: Results) -> list[Chart]:
         notes=["Each point is a bin of rows. Below the diagonal, the probability is too high."],
     )
     sizes = [float(np.nansum(own["n"] * own["observed"])) for own in classes.values()]
-    return [crowding.spread_out(chart, sizes, "classes")]
+    return [shapes.spread_out(chart, sizes, "classes")]
 
 
 def confusion_charts(report: Results) -> list[Chart]:
     """The confusion matrix, shaded."""
     classes = list(dict.fromkeys(report["predicted"]))
     counts = report["count"].reshape(len(classes), len(classes)).astype(float)
-    chosen, notes = crowding.largest(list(counts.sum(axis=1)), crowding.MOST_ROWS, "classes")
+    chosen, notes = shapes.largest(list(counts.sum(axis=1)), shapes.MOST_ROWS, "classes")
     return [
         Confusion(
             f"Confusion matrix: accuracy {np.trace(counts) / counts.sum():.3f}",
@@ -78,7 +78,7 @@ def confusion_charts(report: Results) -> list[Chart]:
 
 def class_charts(report: Results) -> list[Chart]:
     """Precision, recall and F1 for each class."""
-    chosen, notes = crowding.largest(list(report["n"]), crowding.MOST_ROWS, "classes")
+    chosen, notes = shapes.largest(list(report["n"]), shapes.MOST_ROWS, "classes")
     report = report.take(np.array(chosen))
     names = [f"{name} ({n:,.0f})" for name, n in zip(report["class"], report["n"], strict=True)]
     measures = [Measure(name, report[name]) for name in ("precision", "recall", "f1")]
@@ -89,15 +89,15 @@ def class_charts(report: Results) -> list[Chart]:
     return [Scores("Scores by class", axis, names, measures, notes=notes)]
 
 
-def importance_charts(report: Results) -> list[Chart]:
-    """A bar for each of the columns that matter most."""
-    chosen, notes = crowding.largest(list(report["importance"]), MOST_BARS, "importances")
+def importance_charts(report: Results, loss: str = "Brier score") -> list[Chart]:
+    """Permutation importance: a bar for each of the columns that raise the `loss` most."""
+    chosen, notes = shapes.largest(list(report["importance"]), MOST_BARS, "importances")
     report = report.take(np.array(chosen))
     values, errors = report["importance"], report["se"]
-    label = "rise in the Brier score when the column is shuffled"
+    label = f"rise in the {loss} when the column is shuffled"
     return [
         Scores(
-            "Importance of each column",
+            "Permutation importance of each column",
             Axis(label).spanning(np.r_[0, values, values - errors, values + errors], MARGIN / 2),
             list(report["column"]),
             [Measure("", values, (values - errors, values + errors))],
@@ -110,14 +110,16 @@ def importance_charts(report: Results) -> list[Chart]:
 
 def coefficient_charts(report: Results) -> list[Chart]:
     """Each coefficient but the intercepts, with its 95% interval."""
-    classes = _parts(report, report["class"])
-    intercepts = np.r_[True, report["class"][1:] != report["class"][:-1]]
-    report = report.take(~intercepts)
-    evidence = np.where(np.isnan(report["z"]), 0, np.abs(report["z"]))
-    chosen, _ = crowding.largest(list(evidence), crowding.MOST_ROWS // 2, "terms")
+    classes = layouts.classes_of(report)
+    terms_each = len(report) // max(len(classes), 1)
+    report = report.take(np.arange(len(report)) % terms_each > 0)  # The intercept comes first.
+    statistic = "z" if classes else "t"
+    evidence = np.where(np.isnan(report[statistic]), 0, np.abs(report[statistic]))
+    chosen, _ = shapes.largest(list(evidence), shapes.MOST_ROWS // 2, "terms")
     notes = ["Each is per unit of its own column, so sizes compare only where the units do."]
     if len(chosen) < len(report):
-        notes.append(f"Only {len(chosen)} of the {len(report):,} terms are drawn, by largest |z|.")
+        drawn = f"{len(chosen)} of the {len(report):,} terms"
+        notes.append(f"Only {drawn} are drawn, by largest |{statistic}|.")
     report = report.take(np.array(chosen, int))
     names = layouts.term_names(report)
     if len(classes) > 1:
@@ -126,17 +128,17 @@ def coefficient_charts(report: Results) -> list[Chart]:
     measured = np.isfinite(interval[0])
     # A term that separates the classes has a huge estimate and no interval. It sets no scale.
     ends = np.r_[0, *interval] if measured.any() else np.r_[0, estimates]
-    label = f"change in the log odds of {next(iter(classes))}" if len(classes) == 1 else "estimate"
+    label = f"change in the log odds of {classes[0]}" if len(classes) == 1 else "estimate"
     axis = Axis(label).spanning(ends, MARGIN)
     title = "Coefficients, with 95% intervals" if measured.any() else "Coefficients"
     return [Scores(title, axis, names, [Measure("", estimates, interval)], guide=0, notes=notes)]
 
 
-def tuning_charts(report: Results) -> list[Chart]:
+def tuning_charts(report: Results, loss: str = "Brier score") -> list[Chart]:
     """The score of each candidate, along the setting that was tuned last."""
     *others, tuned, _, _ = report.names
     values, scores = report[tuned], report["score"]
-    label, best = "held-out Brier score", report["chosen"] == "yes"
+    label, best = f"held-out {loss}", report["chosen"] == "yes"
     if values.dtype == object:  # The candidates have names, and no order.
         measures = [
             Measure("chosen", np.where(best, scores, np.nan)),
@@ -153,7 +155,7 @@ def tuning_charts(report: Results) -> list[Chart]:
     x_axis = Axis(tuned, scale="log" if values.min() > 0 else "linear").spanning(values, MARGIN)
     y_axis = Axis(label).spanning(scores, 2 * MARGIN)
     chart = Curves(f"Tuning {tuned}", x_axis, y_axis, series, notes=["Lower is better."])
-    return [crowding.spread_out(chart, [-own.y.min() for own in series], "candidates")]
+    return [shapes.spread_out(chart, [-own.y.min() for own in series], "candidates")]
 
 
 def _parts(report: Results, keys: Array) -> dict[str, Results]:

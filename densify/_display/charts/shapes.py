@@ -1,13 +1,20 @@
-"""What a picture shows, whether a terminal or matplotlib draws it."""
+"""The kinds of chart, as plain data that either the terminal or matplotlib can draw.
+
+The functions at the end rearrange a chart: under other axis labels, or as small multiples when it
+has too many groups or classes to read.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
 from densify._display.charts.axis import Axis
+
+MOST_OVERLAID = 6  # More curves than this, on one pair of axes, cannot be told apart.
+MOST_PANELS, MOST_ROWS = 30, 60
 
 
 class Mark(NamedTuple):
@@ -91,6 +98,7 @@ class Ridges(_Titled):
 
     x: Axis
     series: Sequence[Series]
+    y_label: str = ""
 
 
 @dataclass(frozen=True)
@@ -128,6 +136,7 @@ class Scores(_Titled):
     measures: Sequence[Measure]
     bars: bool = False
     guide: float | None = None  # a vertical line
+    y_label: str = ""
 
 
 @dataclass(frozen=True)
@@ -136,6 +145,8 @@ class Confusion(_Titled):
 
     classes: Sequence[str]
     counts: Floats
+    x_label: str = "predicted"
+    y_label: str = "actual"
 
     @property
     def shares(self) -> Floats:
@@ -146,9 +157,64 @@ class Confusion(_Titled):
 
 @dataclass(frozen=True)
 class Panels(_Titled):
-    """Small charts of one kind, with the same axes."""
+    """Small multiples. With `shared_axes` they are of one kind, and have the same axes."""
 
-    charts: Sequence[Curves | DensityMap]
+    charts: Sequence[Curves | DensityMap | Scores]
+    shared_axes: bool = True
 
 
 Chart = Curves | Ridges | DensityMap | Regions | Scores | Confusion | Panels
+AnyChart = TypeVar("AnyChart", bound=Chart)
+
+
+def relabelled(chart: AnyChart, x_label: str | None, y_label: str | None) -> AnyChart:
+    """With these labels on its axes. None keeps a label as it is."""
+
+    def labelled(axis: Axis, label: str | None) -> Axis:
+        return axis if label is None else replace(axis, label=label)
+
+    changes: dict[str, Any]
+    match chart:
+        case Panels():
+            changes = {"charts": [relabelled(own, x_label, y_label) for own in chart.charts]}
+        case Confusion():
+            changes = {"x_label": x_label, "y_label": y_label}
+        case Ridges() | Scores():
+            changes = {"x": labelled(chart.x, x_label), "y_label": y_label}
+        case Curves() | DensityMap() | Regions():
+            changes = {"x": labelled(chart.x, x_label), "y": labelled(chart.y, y_label)}
+    return replace(chart, **{name: new for name, new in changes.items() if new is not None})
+
+
+def largest(sizes: Sequence[float], most: int, things: str) -> tuple[list[int], list[str]]:
+    """The numbers of at most that many things, in their order, and a note if some are left out."""
+    chosen = sorted(np.argsort(np.negative(sizes), kind="stable")[:most].tolist())
+    if len(sizes) <= most:
+        return chosen, []
+    return chosen, [f"Only the {most} largest of the {len(sizes):,} {things} are drawn."]
+
+
+def spread_out(chart: Curves, sizes: Sequence[float], things: str) -> Curves | Panels:
+    """The chart as it is, or else a panel for each of its largest curves, if there are many."""
+    guides, curves = _guides_and_curves(chart)
+    if len(curves) <= MOST_OVERLAID:
+        return chart
+    chosen, notes = largest(sizes, MOST_PANELS, things)
+    series = [*guides, *(curves[number] for number in chosen)]
+    return as_panels(replace(chart, series=series, notes=[*chart.notes, *notes]))
+
+
+def as_panels(chart: Curves) -> Panels:
+    """A panel for each curve, with any guides in all of them."""
+    guides, curves = _guides_and_curves(chart)
+    panels = []
+    for series in curves:
+        title = f"{series.name} ({series.aside})" if series.aside else series.name
+        unnamed = [replace(own, name="") for own in (*guides, series)]
+        panels.append(replace(chart, title=title, series=unnamed, square=False, notes=()))
+    return Panels(chart.title, panels, notes=chart.notes)
+
+
+def _guides_and_curves(chart: Curves) -> tuple[list[Series], list[Series]]:
+    guides = [series for series in chart.series if series.style == "guide"]
+    return guides, [series for series in chart.series if series.style != "guide"]

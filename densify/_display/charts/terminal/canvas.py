@@ -19,7 +19,7 @@ from densify._display.text import (
     width_of,
 )
 
-COLOURS = ("36", "33", "35", "32", "34", "31")
+COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")
 LETTERS = string.ascii_uppercase + string.ascii_lowercase
 LEAST_WIDTH = 10
 LINES_PER_TICK = 2.3

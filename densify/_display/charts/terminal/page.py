@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from densify._display.charts import shapes
-from densify._display.charts.crowding import as_panels
-from densify._display.charts.terminal import curves, maps, scores
+from densify._display.charts.shapes import as_panels
+from densify._display.charts.terminal import plots
 from densify._display.charts.terminal.canvas import Drawing, tick_labels
 from densify._display.text import BOLD, FAINT, abbreviated, painted, printable, shortened, width_of
 
@@ -21,42 +21,56 @@ def plot(charts: Sequence[shapes.Chart], width: int, title: str | None = None) -
     """The charts one below another, in at most `width` columns, under any `title` given."""
     lines = ["", *_wrapped(title, width, BOLD)] if title else []
     for chart in charts:
-        drawing = _drawing(chart, width)
-        lines += ["", *_wrapped(chart.title, width, BOLD)]
-        lines += _vertical_label(chart, width) + drawing.lines + _flowed(drawing.legend, width)
-        lines += _wrapped(" ".join(chart.notes), width, FAINT)
+        lines += _lines(chart, width, CURVE_LINES)
     return "\n".join(lines) + "\n"
 
 
-def _drawing(chart: shapes.Chart, width: int) -> Drawing:
+def _lines(chart: shapes.Chart, width: int, curve_lines: int) -> list[str]:
+    drawing = _drawing(chart, width, curve_lines)
+    return [
+        "",
+        *_wrapped(chart.title, width, BOLD),
+        *_vertical_label(chart, width),
+        *drawing.lines,
+        *_flowed(drawing.legend, width),
+        *_wrapped(" ".join(chart.notes), width, FAINT),
+    ]
+
+
+def _drawing(chart: shapes.Chart, width: int, curve_lines: int) -> Drawing:
     match chart:
-        case shapes.Curves() if len(chart.series) > 1 and chart.series[0].band:
+        case shapes.Curves() if sum(1 for own in chart.series if own.band) > 1:
             return _panels(as_panels(chart), width)  # Dotted bands that cross cannot be followed.
         case shapes.Curves():
-            return curves.curves(chart, width, CURVE_LINES)
+            return plots.curves(chart, width, curve_lines)
         case shapes.Ridges():
-            return curves.ridges(chart, width)
+            return plots.ridges(chart, width)
         case shapes.DensityMap():
-            return maps.density_map(chart, width, MAP_LINES, alone=True)
+            return plots.density_map(chart, width, MAP_LINES, alone=True)
         case shapes.Regions():
-            return maps.regions(chart, width, MAP_LINES)
+            return plots.regions(chart, width, MAP_LINES)
         case shapes.Scores():
-            return scores.scores(chart, width)
+            return plots.scores(chart, width)
         case shapes.Confusion():
-            return scores.confusion(chart, width)
-        case shapes.Panels():
+            return plots.confusion(chart, width)
+        case shapes.Panels(shared_axes=True):
             return _panels(chart, width)
+        case shapes.Panels():
+            return Drawing(
+                [line for own in chart.charts for line in _lines(own, width, PANEL_LINES)]
+            )
 
 
 def _panels(chart: shapes.Panels, width: int) -> Drawing:
     """Only the first panel of each row has labels on its vertical axis."""
     least = LEAST_PANEL_WIDTH if len(chart.charts) <= MOST_WIDE_PANELS else NARROW_PANEL_WIDTH
-    margin = max(map(len, tick_labels(chart.charts[0].y, PANEL_LINES)))
+    charts = [own for own in chart.charts if not isinstance(own, shapes.Scores)]
+    margin = max(map(len, tick_labels(charts[0].y, PANEL_LINES)))
     across = max(min((width - margin) // least, len(chart.charts)), 1)
     each = (width - margin) // across
     lines: list[str] = []
     for first in range(0, len(chart.charts), across):
-        drawings = [_panel(panel, margin, each) for panel in chart.charts[first : first + across]]
+        drawings = [_panel(panel, margin, each) for panel in charts[first : first + across]]
         for parts in zip_longest(*(drawing.lines for drawing in drawings), fillvalue=""):
             padded = [part + " " * (margin + each - width_of(part)) for part in parts]
             lines.append((padded[0] + "".join(part[margin:] for part in padded[1:])).rstrip())
@@ -67,21 +81,20 @@ def _panels(chart: shapes.Panels, width: int) -> Drawing:
 def _panel(chart: shapes.Curves | shapes.DensityMap, margin: int, width: int) -> Drawing:
     chart = replace(chart, x=replace(chart.x, label=""))
     if isinstance(chart, shapes.Curves):
-        drawing = curves.curves(chart, margin + width, PANEL_LINES)
+        drawing = plots.curves(chart, margin + width, PANEL_LINES)
     else:
-        drawing = maps.density_map(chart, margin + width, PANEL_LINES, alone=False)
+        drawing = plots.density_map(chart, margin + width, PANEL_LINES, alone=False)
     heading = " " * (margin + 1) + painted(abbreviated(printable(chart.title), width - 2), BOLD)
     return Drawing([heading, *drawing.lines], drawing.legend)
 
 
 def _vertical_label(chart: shapes.Chart, width: int) -> list[str]:
     if isinstance(chart, shapes.Panels):
-        return _vertical_label(chart.charts[0], width)
+        return _vertical_label(chart.charts[0], width) if chart.shared_axes else []
     if isinstance(chart, shapes.Confusion):
-        return ["actual ↓ predicted →"]
-    if isinstance(chart, shapes.Ridges | shapes.Scores):
-        return []
-    return [shortened(f"↑ {printable(chart.y.label)}", width)]
+        return [shortened(printable(f"{chart.y_label} ↓ {chart.x_label} →"), width)]
+    label = chart.y_label if isinstance(chart, shapes.Ridges | shapes.Scores) else chart.y.label
+    return [shortened(f"↑ {printable(label)}", width)] if label else []
 
 
 def _wrapped(text: str, width: int, style: str) -> list[str]:

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from densify._core.arrays import TIE
-from densify._display.charts import crowding, framing
-from densify._display.charts.answers import Answers
+from densify._display.charts import framing, shapes
 from densify._display.charts.axis import Axis, nodes
-from densify._display.charts.groups import Group, method_note, outside_note
+from densify._display.charts.estimates import Answers, Group, method_note, outside_note
 from densify._display.charts.shapes import Chart, Contour, DensityMap, Mark, Panels
 from densify._display.text import rough_percent
 from densify._models.densities.model import DensityModel
@@ -35,7 +34,7 @@ def maps_chart(
             notes.append(f"The points are a sample of {len(alone.rows):,} rows.")
         return replace(_answered(alone, groups[0], answers), title=title, notes=notes)
     sizes = [own.size for own in groups]
-    chosen, left_out = crowding.largest(sizes, crowding.MOST_PANELS, "groups")
+    chosen, left_out = shapes.largest(sizes, shapes.MOST_PANELS, "groups")
     maps = [
         _answered(density_map(own, axes, alone=False), own, answers)
         for own in (groups[number] for number in chosen)

@@ -1,12 +1,22 @@
-"""Curves and ridgelines as text."""
+"""Draws each kind of chart as text: curves, ridgelines, maps, scores and matrices."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from densify._core.arrays import Floats
+from densify._core.arrays import Floats, Ints
 from densify._display.charts.axis import Axis
-from densify._display.charts.shapes import Curves, Ridges, Series, Span
+from densify._display.charts.shapes import (
+    Confusion,
+    Curves,
+    DensityMap,
+    Measure,
+    Regions,
+    Ridges,
+    Scores,
+    Series,
+    Span,
+)
 from densify._display.charts.terminal.canvas import (
     COLOURS,
     Canvas,
@@ -15,17 +25,36 @@ from densify._display.charts.terminal.canvas import (
     key,
     tick_labels,
 )
-from densify._display.text import BOLD, FAINT, abbreviated, painted, percent, printable, width_of
+from densify._display.text import (
+    BOLD,
+    FAINT,
+    abbreviated,
+    painted,
+    percent,
+    printable,
+    shortened,
+    width_of,
+)
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 SPAN_MARKS = "─━█"  # from the widest region in
 RUG, ALARM, MEASURED, POINT, CUT, SPIKE = "'", "×", "•", "●", "┊", "┃"
-ALARM_STYLE = "1;31"
+ALARM_STYLE = "bold red"
 # How far apart the Braille dots of a line are, as a multiple of their own size.
 SOLID, BAND_SPACING, DOT_SPACINGS = 0.5, 2.5, {"guide": 4, "rough": 2}
 MOST_MARKED = 12  # More points than this would crowd out their line.
 MOST_TALL_RIDGES = 12  # More get one line each, not two.
 LEAST_RIDGE_HEIGHT = 0.01  # as a share of the peak; any lower is left blank
+
+SHADES = "░▒▓█"
+FILLS = "·░-▒/+"
+ROW, MODE, BOUNDARY = "•", "▲", "░"
+
+DOTS = "●○◆□▲▽"
+BAR, WHISKER, GUIDE = "▇", "─", "┊"
+# The least share of its actual class that a cell of a confusion matrix needs for each shade.
+CELL_SHADES = {"·": 1e-12, "░": 0.05, "▒": 0.25, "▓": 0.5, "█": 0.75}
+WIDEST_CELL = 12
 
 
 def curves(chart: Curves, width: int, height: int) -> Drawing:
@@ -110,7 +139,7 @@ class _Plot:
                 lines = np.arange(self.strips, self.line(cut.y) + 1)
                 canvas.put(lines, canvas.columns(cut.x), CUT, FAINT)
         for edge in series.band or ():
-            canvas.draw_line(across, self._up(edge), f"{FAINT};{style}", BAND_SPACING)
+            canvas.draw_line(across, self._up(edge), f"{FAINT} {style}", BAND_SPACING)
         shown = canvas.x.holds(series.x) & self.y.holds(series.y)
         if series.style == "alarms":
             lines = self.strips + cells_along(self.y, series.y[shown], self.height)
@@ -134,7 +163,7 @@ class _Plot:
         middle = np.median(places[heights == heights.max()])
         for place in places[np.argsort(np.abs(places - middle), kind="stable")]:
             column = int(self.canvas.columns(series.x[place]))
-            if self.canvas.write(self.line(series.y[place]), column, letter, f"{BOLD};{colour}"):
+            if self.canvas.write(self.line(series.y[place]), column, letter, f"{BOLD} {colour}"):
                 return
 
     def annotate(self, series: Series) -> None:
@@ -194,3 +223,141 @@ def _draw_spans(canvas: Canvas, line: int, spans: Sequence[Span], colour: str) -
 def _span_legend(series: Sequence[Series]) -> list[str]:
     marks = _span_marks([span for own in series for span in own.spans])
     return [f"{mark * 2} {percent(share)} region" for share, mark in marks.items()]
+
+
+def density_map(chart: DensityMap, width: int, height: int, alone: bool) -> Drawing:
+    """Shades the regions that hold each share of the mass. A map `alone` gives their heights."""
+    canvas = Canvas(chart.x, tick_labels(chart.y, height), width)
+    heights = _cell_means(chart.heights, canvas)
+    legend = []
+    # With fewer contours than shades, the ones used are as unlike as can be.
+    shades = np.linspace(0, len(SHADES) - 1, len(chart.contours)).round().astype(int)
+    for contour, shade in zip(chart.contours, shades, strict=True):
+        # A peak that is narrower than a cell must not be averaged away.
+        reached = heights >= min(contour.height, heights.max())
+        canvas.fill(reached & (heights > 0), SHADES[shade], COLOURS[0])
+        edge = f" (≥ {contour.height:.2g})" if alone else ""
+        legend.append(f"{painted(SHADES[shade], COLOURS[0])} {percent(contour.share)}{edge}")
+
+    # In the crowded parts the rows would hide the map.
+    lines, columns = _cells_of(chart.rows, chart, canvas)
+    outside = heights[lines, columns] < min(contour.height for contour in chart.contours)
+    canvas.put(lines[outside], columns[outside], ROW, "")
+    legend.append(f"{ROW} rows outside")
+    marks = [mark for mark in chart.points if chart.x.holds(mark.x) and chart.y.holds(mark.y)]
+    if marks:
+        lines, columns = _cells_of(np.array([(mark.x, mark.y) for mark in marks]), chart, canvas)
+        canvas.pin(lines, columns, MODE, ALARM_STYLE)  # all first, so that none lands in a label
+        for line, column, mark in zip(lines, columns, marks, strict=True):
+            canvas.write_near(line, column, mark.text)
+        legend.append(f"{painted(MODE, ALARM_STYLE)} modes")
+    return Drawing(canvas.lines(), legend)
+
+
+def regions(chart: Regions, width: int, height: int) -> Drawing:
+    """Fills or names each class's region, and writes the letter of each row's class."""
+    canvas = Canvas(chart.x, tick_labels(chart.y, height), width)
+    across, up = chart.winners.shape
+    winners = chart.winners[np.ix_(_middles(across, canvas.width), _middles(up, canvas.height))].T
+    legend = []
+    for number, name in enumerate(chart.classes):
+        (letter, colour), fill = key(number), ""
+        short = abbreviated(printable(name), width // 2)
+        if not chart.names:
+            fill = FILLS[number % len(FILLS)]
+            canvas.fill(winners == number, fill, f"{FAINT} {colour}")
+        legend.append(f"{painted(f'{fill * 2} {letter}'.lstrip(), colour)} {short}")
+    if chart.names:
+        changes = [
+            np.diff(winners, axis=axis, append=np.take(winners, [-1], axis)) for axis in (0, 1)
+        ]
+        canvas.fill((changes[0] != 0) | (changes[1] != 0), BOUNDARY, FAINT)
+
+    # A cell that several rows fall in shows their commonest class.
+    lines, columns = _cells_of(chart.rows, chart, canvas)
+    canvas.put(lines, columns, ROW, "")
+    votes = np.zeros((canvas.height, canvas.width, len(chart.classes)), int)
+    known = chart.labels >= 0
+    np.add.at(votes, (lines[known], columns[known], chart.labels[known]), 1)
+    for line, column in np.argwhere(votes.any(axis=2)):
+        letter, colour = key(int(votes[line, column].argmax()))
+        canvas.put(line, column, letter, f"{BOLD} {colour}")
+    for mark in chart.names:
+        line, column = _cells_of(np.array([[mark.x, mark.y]]), chart, canvas)
+        canvas.write(line[0], max(column[0] - 1 - len(mark.text) // 2, 0), f"[{mark.text}]")
+    return Drawing(canvas.lines(), legend)
+
+
+def _cells_of(rows: Floats, chart: DensityMap | Regions, canvas: Canvas) -> tuple[Ints, Ints]:
+    return cells_along(chart.y, rows[:, 1], canvas.height), canvas.columns(rows[:, 0])
+
+
+def _middles(nodes: int, cells: int) -> Ints:
+    """The node of a grid that is at the middle of each cell."""
+    return np.asarray(((np.arange(cells) + 0.5) / cells * nodes).astype(int))
+
+
+def _cell_means(heights: Floats, canvas: Canvas) -> Floats:
+    """The mean of the grid's nodes within each cell, by line and column."""
+    for axis, cells in enumerate((canvas.width, canvas.height)):
+        nodes = heights.shape[axis]
+        starts = np.arange(cells) * nodes // cells
+        counts = np.maximum(np.diff(starts, append=nodes), 1)
+        heights = np.add.reduceat(heights, starts, axis) / np.expand_dims(counts, 1 - axis)
+    return heights.T
+
+
+def scores(chart: Scores, width: int) -> Drawing:
+    """A line for each name, the first on top."""
+    if not chart.names:
+        return Drawing([])
+    canvas = Canvas(chart.x, chart.names[::-1], width)
+    if chart.guide is not None:
+        canvas.put(np.arange(canvas.height), canvas.columns(chart.guide), GUIDE, FAINT)
+    legend: list[str] = []
+    # Where two dots share a cell, the earlier measure shows.
+    for number, measure in reversed(list(enumerate(chart.measures))):
+        dot = DOTS[number % len(DOTS)]
+        style = "" if measure.faint else COLOURS[number % len(COLOURS)]
+        for row in np.flatnonzero(np.isfinite(measure.values)):
+            _draw_row(canvas, chart, measure, int(row), dot, style)
+        if measure.name and np.isfinite(measure.values).any():
+            legend.insert(0, f"{painted(dot, style)} {printable(measure.name)}")
+    return Drawing(canvas.lines(), legend)
+
+
+def confusion(chart: Confusion, width: int) -> Drawing:
+    """Shades each cell by its share of the actual class."""
+    names = [abbreviated(printable(name), width // 4) for name in chart.classes]
+    margin = max(map(width_of, names))
+    cell = min(max((width - margin - 2) // len(names), 1), WIDEST_CELL)
+    filled = max(cell - 1, 1)
+    shades = np.array([" ", *CELL_SHADES])[
+        np.searchsorted(list(CELL_SHADES.values()), chart.shares, "right")
+    ]
+    lines = []
+    for name, row in zip(names, shades, strict=True):
+        cells = "".join((shade * filled).ljust(cell) for shade in row)
+        lines.append(f"{' ' * (margin - width_of(name))}{name} ┤{painted(cells, COLOURS[0])}")
+    headings = (shortened(name, filled) for name in names)
+    lines.append(" " * (margin + 2) + "".join(h + " " * (cell - width_of(h)) for h in headings))
+    legend = [f"{shade} ≥ {least:.0%}" for shade, least in list(CELL_SHADES.items())[1:]]
+    return Drawing([line.rstrip() for line in lines], ["· some", *legend])
+
+
+def _draw_row(
+    canvas: Canvas, chart: Scores, measure: Measure, row: int, dot: str, style: str
+) -> None:
+    line, column = canvas.height - 1 - row, int(canvas.columns(measure.values[row]))
+    if measure.interval is not None:
+        ends = [end[row] for end in measure.interval]
+        if not np.isnan(ends).any():
+            first, last = canvas.columns(ends)
+            canvas.put(line, np.arange(first, last + 1), WHISKER, style)
+    if chart.bars:
+        first, last = sorted([int(canvas.columns(0)), column])
+        canvas.put(line, np.arange(first, last + 1), BAR if last > first else "▏", style)
+    elif chart.x.holds(measure.values[row]):
+        canvas.put(line, column, dot, style)
+    else:
+        canvas.put(line, column, "<" if column == 0 else ">", style)
