@@ -1,64 +1,65 @@
-"""The kernel machine: three sums of windows, each in its own learned metric, blended."""
+"""The kernel machine as a classifier: least squares on class indicators, then Platt scaling.
+
+    p(c | x) = softmax(Σₘ sₘ fₘc + s log p̄_c + b_c),  with slopes s ≥ 0
+
+fₘc is design m's estimate of p(c | x), less the class share, and p̄ is the mean of those estimates.
+Its logarithm lets an estimate that is already right stay so, and tells small probabilities apart.
+The slopes and the offsets b maximise the likelihood of held-out rows.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import Array, Floats, spans
+from densify._core.arrays import Floats, Ints, log_sum_exp, softmax, sums_by
 from densify._core.classifiers.base import Fit
-from densify._core.kernel_machine import exact, large
-from densify._core.kernel_machine.calibration import Calibration, calibrate
-from densify._core.kernel_machine.features import Features, Form, fit_features
-from densify._core.kernel_machine.held_out import cases_of
-from densify._core.kernel_machine.learned_scale import categories_of, column_shares
-from densify._core.kernel_machine.level_shares import LevelShares, with_level_shares
-from densify._core.kernel_machine.points import points_of
-from densify._core.kernel_machine.problem import BY_COLUMN, BY_STRETCH, OBLIQUE, Problem
-from densify._core.kernel_machine.window_sum import WindowSum
+from densify._core.kernel_machine.machine import KernelMachine, fit_machine, targets_of
 from densify._core.records import stored
 from densify._core.sample import Sample
+from densify._core.tuning import for_tuning
 
-DESIGNS = (OBLIQUE, BY_STRETCH, BY_COLUMN)
-SCORED_CELLS = 1 << 23
+SOFT_FLOOR = 0.01  # p̄ can be 0 or less, so it is bent to pass through this at 0.
+
+# Penalties, against a log-likelihood that grows with the rows.
+SPREAD_PENALTY = 1.0  # With little evidence, the sums count alike, and log p̄ not at all.
+SIZE_PENALTY = 0.001
+OFFSET_PENALTY = 0.1  # With little evidence, b is the log of the class shares.
+
+MOST_STEPS = 50
+MOST_HALVINGS = 30
+CONVERGED = 1e-12  # the gain that a step promises, per row
 
 
-@stored("machine-member", "form", "sums")
+@stored("machine-calibration", "shares", "slopes", "offsets")
 @dataclass(frozen=True)
-class Member:
-    """One design's f: a single sum, or a broad one and a fine one."""
+class Calibration:
+    """A slope for each design and one for log p̄, and an offset for each class."""
 
-    form: Form
-    sums: tuple[WindowSum, ...]
+    shares: Floats
+    slopes: Floats
+    offsets: Floats
+
+    def log_scores(self, sums: Floats) -> Floats:
+        """Log posteriors up to a constant, from sums indexed by design, row and class."""
+        return np.asarray(np.tensordot(self.slopes, _terms(sums, self.shares), 1) + self.offsets)
 
 
-@stored(
-    "kernel-machine", "level_shares", "features", "rows", "members", "calibration", "column_shares"
-)
+@stored("kernel-machine", "machine", "calibration")
 @dataclass(frozen=True)
-class KernelMachine:
-    """A fitted machine. `rows` are the training points, with their level shares appended."""
+class KernelMachineClassifier:
+    """A machine that was fitted to the class indicators, and its calibration."""
 
-    level_shares: tuple[LevelShares, ...]
-    features: Features
-    rows: Floats
-    members: tuple[Member, ...]
+    machine: KernelMachine
     calibration: Calibration
-    column_shares: Floats  # each feature's share of the mean squared distance
 
-    @cached_property
-    def _coordinates(self) -> list[Array]:
-        return [self.features.compact(self.rows, member.form) for member in self.members]
+    @property
+    def column_shares(self) -> Floats:
+        """Each feature's share of the mean squared distance."""
+        return self.machine.column_shares
 
     def log_scores(self, x: Floats) -> Floats:
         """log p(c | x), up to a constant in each row."""
-        x = np.hstack([x, *(table.of(x) for table in self.level_shares)])
-        sums = np.zeros((len(self.members), len(x), len(self.calibration.offsets)))
-        for own, member, training in zip(sums, self.members, self._coordinates, strict=True):
-            for block in spans(len(x), SCORED_CELLS // training.shape[1]):
-                queries = self.features.of(x[block], member.form)
-                own[block] = sum(part.at(queries, training) for part in member.sums)
-        return self.calibration.log_scores(sums)
+        return self.calibration.log_scores(self.machine.predict_each(x) - self.machine.means)
 
 
 @dataclass(frozen=True)
@@ -67,28 +68,108 @@ class Options:
 
 
 def fit(sample: Sample, options: Options) -> Fit:
-    """Learns the metrics and the windows' weights, then calibrates on held-out rows."""
-    points, level_shares = with_level_shares(points_of(sample), sample.features)
-    # The feature behind each column, the appended ones included.
-    appended = [table.source for table in level_shares for _ in table.table.T]
-    origins = np.array([*range(len(sample.features)), *appended])
-    is_category = np.r_[categories_of(sample), np.zeros(len(appended), bool)]
-    features = fit_features(points.x, points.mass, is_category)
-    problems = [
-        Problem(design, points, features.compact(points.x, design.form), points.targets)
-        for design in DESIGNS
-    ]
-
-    method = exact.fit_exactly if len(points) <= exact.MOST_POINTS else large.fit_in_cells
-    fitted, judged = method(problems)
-    held_out_scores = np.array([design.held_out_scores for design in fitted])
-    calibration = calibrate(held_out_scores, cases_of(points, judged), points.shares)
-
-    by_column = DESIGNS.index(BY_COLUMN)
-    metric, sources = fitted[by_column].sums[0].metric, origins[features.sources(BY_COLUMN.form)]
-    shares = column_shares(problems[by_column], metric, sources, len(sample.features))
-    members = tuple(
-        Member(design.form, own.sums) for design, own in zip(DESIGNS, fitted, strict=True)
+    """Fits the class indicators, then calibrates on held-out rows."""
+    sample = for_tuning(sample)
+    fitted = fit_machine(sample, targets_of(sample))
+    rows, shares = fitted.held_out_rows, fitted.machine.means
+    calibration = calibrate(
+        fitted.held_out - shares, sample.labels[rows], sample.mass[rows], shares
     )
-    machine = KernelMachine(level_shares, features, points.x, members, calibration, shares)
-    return Fit(machine, trials=tuple(trial for own in fitted for trial in own.ridge.trials))
+    return Fit(KernelMachineClassifier(fitted.machine, calibration), trials=fitted.trials)
+
+
+def calibrate(sums: Floats, labels: Ints, mass: Floats, shares: Floats) -> Calibration:
+    """Maximises the likelihood of held-out rows. A term that would count negatively is dropped.
+
+    Args:
+        sums: The held-out f, indexed by design, row and class.
+        labels: The class of each held-out row.
+        mass: How much each counts.
+        shares: Of the classes in training. The rows are reweighted to these, since a fold of groups
+            or of times may hold the classes in other proportions.
+    """
+    rows = mass.sum()
+    mass = mass * rows * shares[labels] / sums_by(labels, mass)[labels]
+    # As if one more row were spread over the classes, so that no sample earns certainty.
+    targets = np.tile(shares / (rows + 1), (len(labels), 1))
+    targets[np.arange(len(targets)), labels] += rows / (rows + 1)
+
+    terms = _terms(sums, shares)
+    slopes, used = np.zeros(len(terms)), np.arange(len(terms))
+    while True:
+        penalty = _penalty(used, len(sums), len(shares))
+        likelihood = _Likelihood(terms[used], targets, mass, np.log(shares), penalty)
+        found, shifts = np.split(likelihood.maximum(), [len(used)])
+        if np.all(found >= 0):
+            slopes[used] = found
+            return Calibration(shares, slopes, np.log(shares) + shifts)
+        used = np.delete(used, found.argmin())
+
+
+def _terms(sums: Floats, shares: Floats) -> Floats:
+    logs = _soft_log(shares + sums.mean(axis=0)) - _soft_log(shares)
+    return np.concatenate([sums, logs[None]])
+
+
+def _soft_log(p: Floats) -> Floats:
+    """log((p + √(p² + 4 floor²)) / 2), less a constant."""
+    return np.asarray(np.arcsinh(p / (2 * SOFT_FLOOR)))
+
+
+def _penalty(used: Ints, designs: int, classes: int) -> Floats:
+    """The matrix P of the penalty θᵀPθ/2."""
+    of_slopes = np.full(len(used), SPREAD_PENALTY + SIZE_PENALTY)
+    penalty = np.diag(np.r_[of_slopes, np.full(classes, OFFSET_PENALTY)])
+    if sums := np.count_nonzero(used < designs):
+        penalty[:sums, :sums] -= SPREAD_PENALTY / sums  # Their mean is free.
+    return penalty
+
+
+@dataclass(frozen=True)
+class _Likelihood:
+    """The parameters θ are the slopes, then the offsets less the log shares."""
+
+    terms: Floats
+    targets: Floats
+    mass: Floats
+    log_shares: Floats
+    penalty: Floats
+
+    def maximum(self) -> Floats:
+        """Newton's method, halving any step that does not help."""
+        parameters = np.zeros(len(self.penalty))
+        loss = self._loss(parameters)
+        for _ in range(MOST_STEPS):
+            gradient, curvature = self._derivatives(parameters)
+            step = np.linalg.solve(curvature, gradient)
+            if gradient @ step < CONVERGED * self.mass.sum():
+                break
+            for _ in range(MOST_HALVINGS):
+                if (lower := self._loss(parameters - step)) <= loss:
+                    parameters, loss = parameters - step, lower
+                    break
+                step /= 2
+        return parameters
+
+    def _scores(self, parameters: Floats) -> Floats:
+        slopes, shifts = np.split(parameters, [len(self.terms)])
+        return np.asarray(np.tensordot(slopes, self.terms, 1) + self.log_shares + shifts)
+
+    def _loss(self, parameters: Floats) -> float:
+        scores = self._scores(parameters)
+        losses = log_sum_exp(scores) - np.vecdot(self.targets, scores)
+        return float(self.mass @ losses + parameters @ self.penalty @ parameters / 2)
+
+    def _derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
+        posteriors = softmax(self._scores(parameters))
+        expected = posteriors * self.mass[:, None]
+        misses = expected - self.targets * self.mass[:, None]
+        gradient = np.r_[np.tensordot(self.terms, misses, 2), misses.sum(axis=0)]
+
+        centred = self.terms - np.vecdot(self.terms, posteriors)[:, :, None]
+        weighted = centred * expected
+        of_slopes = np.tensordot(weighted, centred, ((1, 2), (1, 2)))
+        mixed = weighted.sum(axis=1)
+        of_offsets = np.diag(expected.sum(axis=0)) - expected.T @ posteriors
+        curvature = np.block([[of_slopes, mixed], [mixed.T, of_offsets]])
+        return gradient + self.penalty @ parameters, curvature + self.penalty

@@ -1,59 +1,45 @@
-"""The machine's weight for each column, as units in which other models can measure distance."""
+"""The kernel machine's weight for each column, as a scale for nearest neighbours and Parzen."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from densify._core.arrays import Bools, Floats, Ints, sums_by
-from densify._core.kernel_machine import exact, large, learning
-from densify._core.kernel_machine.features import Features, fit_features, variances
-from densify._core.kernel_machine.points import points_of
-from densify._core.kernel_machine.problem import BY_COLUMN, Problem
+from densify._core.arrays import Floats, Ints
+from densify._core.kernel_machine.coordinates import Coordinates, fit_coordinates, variances
+from densify._core.kernel_machine.fitting import learn_metric_alone
+from densify._core.kernel_machine.machine import categories_among, column_shares, targets_of
+from densify._core.kernel_machine.training import BY_COLUMN, Problem, points_of
 from densify._core.records import stored
-from densify._core.sample import Sample
+from densify._core.sample import RegressionSample, Sample
 
 NEGLIGIBLE_SPREAD = 0.01  # of the widest coordinate's
 
 
-@stored("learned-scale", "features", "kept", "stretches", "column_shares")
+@stored("learned-scale", "kept", "stretches", "column_shares", features="coordinates")
 @dataclass(frozen=True)
 class LearnedScale:
     """Coordinates in which the column that counts most has a standard deviation of about 1."""
 
-    features: Features
+    coordinates: Coordinates
     kept: Ints  # the coordinates that count at all
     stretches: Floats
     column_shares: Floats  # each feature's share of the mean squared distance
 
     def positions(self, x: Floats) -> Floats:
-        """Rows of cells as positions, between which distance is Euclidean."""
-        return self.features.of(x, BY_COLUMN.form)[:, self.kept] * self.stretches
+        """Rows of features as positions, between which distance is Euclidean."""
+        return self.coordinates.of(x, BY_COLUMN.form)[:, self.kept] * self.stretches
 
 
-def learn_metric(sample: Sample) -> LearnedScale:
-    """Learns how much each column should count in a distance, from the labels."""
-    points = points_of(sample)
-    features = fit_features(points.x, points.mass, categories_of(sample))
-    problem = Problem(BY_COLUMN, points, features.compact(points.x, BY_COLUMN.form), points.targets)
-    everything = np.arange(len(points))
-    if len(points) <= exact.MOST_POINTS:
-        rounds = learning.learn_on_splits(problem, points.splits(2))
-        metric = learning.next_metric(problem, rounds.before_last, [everything])
-    else:
-        metric = large.broad_metric(problem, everything, large.halves_of(points, everything))
+def learn_metric(sample: Sample | RegressionSample) -> LearnedScale:
+    """Learns how much each column should count in a distance, from the labels or the numbers."""
+    points = points_of(sample, targets_of(sample))
+    coordinates = fit_coordinates(points.x, points.mass, categories_among(sample.features))
+    z = coordinates.of_table(points.x, BY_COLUMN.form)
+    problem = Problem(BY_COLUMN, points, z, points.targets)
+    metric = learn_metric_alone(problem)
 
-    spreads = metric * np.sqrt(variances(problem.z, points.mass))
+    spreads = metric * np.sqrt(variances(z, points.mass))
     kept = np.flatnonzero(spreads >= NEGLIGIBLE_SPREAD * spreads.max())
-    shares = column_shares(problem, metric, features.sources(BY_COLUMN.form), len(sample.features))
-    return LearnedScale(features, kept, metric[kept] / (spreads.max() or 1), shares)
-
-
-def column_shares(problem: Problem, metric: Floats, sources: Ints, columns: int) -> Floats:
-    """Each column's share of the mean squared distance, in a diagonal metric."""
-    parts = sums_by(sources, metric**2 * variances(problem.z, problem.points.mass), columns)
-    return np.asarray(parts / (parts.sum() or 1))
-
-
-def categories_of(sample: Sample) -> Bools:
-    """Which features are categories."""
-    return np.array([feature.levels is not None for feature in sample.features])
+    sources = coordinates.sources(BY_COLUMN.form)
+    shares = column_shares(problem, metric, sources, len(sample.features))
+    return LearnedScale(coordinates, kept, metric[kept] / (spreads.max() or 1), shares)

@@ -10,9 +10,9 @@ from scipy import special, stats
 
 from densify._core.arrays import softmax
 from densify._core.classifiers import kernel_machine
-from densify._core.kernel_machine import exact, large, learning
+from densify._core.kernel_machine import fitting, metric_learning
 from densify._core.kernel_machine.learned_scale import learn_metric
-from densify._core.kernel_machine.problem import BY_COLUMN, Problem
+from densify._core.kernel_machine.training import BY_COLUMN, Problem
 from densify._core.sample import Feature, Sample
 from densify._core.splitting import Scheme
 from densify._core.weights import RowWeights
@@ -23,10 +23,10 @@ from densify._core.workers import using_workers
 def method(request, monkeypatch):
     """Runs a test both ways. The sizes are lowered, so that small tables are cut into cells."""
     if request.param == "cells":
-        monkeypatch.setattr(exact, "MOST_POINTS", 100)
-        monkeypatch.setattr(large, "CENTRES", 60)
-        monkeypatch.setattr(large, "CELL_POINTS", 120)
-        monkeypatch.setattr(large, "BROAD_BLOCK_ROWS", 150)
+        monkeypatch.setattr(fitting, "MOST_EXACT_POINTS", 100)
+        monkeypatch.setattr(fitting, "LANDMARKS", 60)
+        monkeypatch.setattr(fitting, "CELL_POINTS", 120)
+        monkeypatch.setattr(fitting, "NYSTROM_BLOCK_POINTS", 150)
 
 
 def sample_of(x, labels, levels=None, weights=None, copies=None, **more):
@@ -140,7 +140,7 @@ def test_a_row_is_scored_alike_alone_and_after_pickling(rng, method):
     assert_allclose(alone, machine.log_scores(x)[:3], atol=1e-9)
 
 
-def test_a_gap_is_evidence(rng):
+def test_a_missing_value_is_evidence(rng):
     x = rng.normal(size=(100, 2))
     x[:40, 1] = np.nan
     found = posteriors(sample_of(x, np.isnan(x[:, 1])), np.array([[0, 0], [0, np.nan]]))
@@ -176,10 +176,10 @@ def test_far_more_columns_than_rows(rng):
     assert_array_equal(posteriors(sample_of(x[:60], labels[:60]), x[60:]).argmax(1), labels[60:])
 
 
-def test_cells_see_detail_that_the_centres_cannot(rng, monkeypatch):
-    monkeypatch.setattr(exact, "MOST_POINTS", 100)
-    monkeypatch.setattr(large, "CENTRES", 10)
-    monkeypatch.setattr(large, "CELL_POINTS", 150)
+def test_cells_see_detail_that_the_landmarks_cannot(rng, monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_EXACT_POINTS", 100)
+    monkeypatch.setattr(fitting, "LANDMARKS", 10)
+    monkeypatch.setattr(fitting, "CELL_POINTS", 150)
     x, queries = rng.random((2, 1500, 2))
     chessboard = lambda x: np.floor(6 * x).sum(axis=1) % 2  # noqa: E731
     found = posteriors(sample_of(x, chessboard(x)), queries).argmax(axis=1)
@@ -205,9 +205,9 @@ def test_the_learned_scale_is_the_machines(rng):
 def test_rounds_go_on_only_while_they_help(rng, monkeypatch):
     agreements = iter([0.0, 0.0, 0.2, 0.2, 0.1, 0.5, 0.3, 0.2])
     monkeypatch.setattr(
-        learning, "_round", lambda _, metric, split, judge: (2 * metric, next(agreements))
+        metric_learning, "_round", lambda _, metric, split, tested: (2 * metric, next(agreements))
     )
     problem = Problem(BY_COLUMN, None, np.zeros((1, 1)), None)
     with using_workers(1):
-        rounds = learning.learn_on_splits(problem, [None, None])
+        rounds = metric_learning.learn_on_splits(problem, [None, None])
     assert_array_equal([*rounds.metrics, rounds.before_last], [[4], [4], [2]])

@@ -9,17 +9,14 @@ from scipy import optimize, special, stats
 from scipy.spatial.distance import cdist, pdist
 from sklearn.kernel_ridge import KernelRidge
 
-from densify._core.kernel_machine import large, learning, metric, windows
-from densify._core.kernel_machine.calibration import calibrate
-from densify._core.kernel_machine.cells import NO_CUTS, cut_into_cells
-from densify._core.kernel_machine.features import fit_features
-from densify._core.kernel_machine.held_out import Cases, cases_of
-from densify._core.kernel_machine.level_shares import with_level_shares
-from densify._core.kernel_machine.points import points_of
-from densify._core.kernel_machine.problem import BY_COLUMN, BY_STRETCH, Problem
-from densify._core.kernel_machine.ridge import fit_ridge
-from densify._core.kernel_machine.ridge_choice import RIDGES, _downhill, best_ridge
-from densify._core.kernel_machine.window_sum import Cell, WindowSum
+from densify._core.classifiers.kernel_machine import calibrate
+from densify._core.kernel_machine import metric_learning
+from densify._core.kernel_machine.coordinates import fit_coordinates
+from densify._core.kernel_machine.fitting import RIDGES, _downhill, best_ridge, fit_nystrom
+from densify._core.kernel_machine.kernel_ridge import fit_ridge
+from densify._core.kernel_machine.kernel_sums import ONE_CELL, Cell, KernelSum, partition
+from densify._core.kernel_machine.machine import _with_target_encodings, targets_of
+from densify._core.kernel_machine.training import BY_COLUMN, BY_RAMP, Problem, points_of
 from densify._core.sample import Feature, Sample
 from densify._core.splitting import Scheme
 from densify._core.weights import RowWeights
@@ -27,14 +24,14 @@ from densify._core.weights import RowWeights
 METRIC = np.array([[1.0, 0.2], [0.5, -1.0], [0.0, 0.3]])
 
 
-def sample_of(x, labels, weights=None, copies=None, **more):
+def sample_of(x, labels, weights=None, counts=None, **more):
     features = tuple(Feature(f"x{j}") for j in range(x.shape[1]))
     return Sample(
         x,
         features,
         labels,
         tuple("abc"[: labels.max() + 1]),
-        weights=RowWeights(len(x), weights, copies),
+        weights=RowWeights(len(x), weights, counts),
         **more,
     )
 
@@ -45,60 +42,57 @@ def noisy_sample(rng, n=60, **more):
 
 
 def problem_of(sample, design=BY_COLUMN):
-    points = points_of(sample)
+    points = points_of(sample, targets_of(sample))
     return Problem(design, points, points.x, points.targets)
 
 
-def plain_windows(shape, a, b, sample):
-    """The windows in METRIC, with their width from the sample's mean squared distance."""
+def plain_kernels(kernel, a, b, sample):
+    """The kernels in METRIC, with their bandwidth from the sample's mean squared distance."""
     z, shares = sample.x @ METRIC, sample.mass / sample.size
     typical = np.sqrt(shares @ cdist(z, z, "sqeuclidean") @ shares)
-    width = {"exponential": 1.9, "gaussian": 1.2}[shape] * typical
+    width = {"exponential": 1.9, "gaussian": 1.2}[kernel] * typical
     squares = cdist(a @ METRIC, b @ METRIC, "sqeuclidean") / width**2 + 0.002**2
-    return np.exp(-(np.sqrt(squares) if shape == "exponential" else squares))
+    return np.exp(-(np.sqrt(squares) if kernel == "exponential" else squares))
 
 
-def peer_predictions(sample, kept, queries, shape="exponential", mass=None):
+def peer_predictions(sample, kept, queries, kernel="exponential", mass=None):
     x, targets = sample.x[kept], np.eye(3)[sample.labels[kept]] - sample.shares
     mass = sample.mass if mass is None else mass
     peer = KernelRidge(alpha=0.3, kernel="precomputed")
-    peer.fit(plain_windows(shape, x, x, sample), targets, sample_weight=mass[kept])
-    return peer.predict(plain_windows(shape, queries, x, sample))
+    peer.fit(plain_kernels(kernel, x, x, sample), targets, sample_weight=mass[kept])
+    return peer.predict(plain_kernels(kernel, queries, x, sample))
 
 
-@pytest.mark.parametrize("design", [BY_COLUMN, BY_STRETCH])
+@pytest.mark.parametrize("design", [BY_COLUMN, BY_RAMP])
 @pytest.mark.parametrize(("precision", "tolerance"), [(np.float64, 1e-9), (np.float32, 2e-4)])
 def test_a_fixed_metric_gives_kernel_ridge(rng, design, precision, tolerance):
     sample = noisy_sample(rng, 450, weights=rng.uniform(0.2, 3, 450))
     problem = problem_of(sample, design)
     problem = replace(problem, z=problem.z.astype(precision))
-    patch = problem.patch(METRIC, np.arange(450))
-    cell = Cell.of(patch, problem.fit(patch, 0.3).coefficients)
+    basis = problem.basis(METRIC, np.arange(450))
+    cell = Cell.of(basis, problem.fit(basis, 0.3).coefficients)
     queries = rng.normal(size=(300, 3))
-    ours = WindowSum(design.shape, METRIC, NO_CUTS, (cell,)).at(queries, problem.z)
+    ours = KernelSum(design.kernel, METRIC, ONE_CELL, (cell,)).at(queries, problem.z)
     assert_allclose(
-        ours, peer_predictions(sample, slice(None), queries, design.shape), atol=tolerance
+        ours, peer_predictions(sample, slice(None), queries, design.kernel), atol=tolerance
     )
 
 
 def held_out_by_row(sample):
-    """The machine's held-out score for each row of the sample."""
+    """The machine's held-out prediction for each row of the sample."""
     problem = problem_of(sample)
-    points, rows = problem.points, np.arange(len(problem.points))
-    patch = problem.patch(METRIC, rows[:0], rows)
-    scores = problem.case_scores(patch, problem.fit(patch, 0.3))
-    # Judging only the last rows takes another path, to the same scores.
-    last = rows[len(rows) // 2 :]
+    points, everything = problem.points, np.arange(len(problem.points))
+
+    def predictions(first_test):
+        basis = problem.basis(METRIC, everything[:first_test], everything[first_test:])
+        return points.row_predictions(problem.held_out(basis, problem.fit(basis, 0.3)))
+
+    rows, of_all = predictions(0)
     if points.units is None or points.in_time_order:
-        patch = problem.patch(METRIC, rows[: last[0]], last)
-        own = problem.case_scores(patch, problem.fit(patch, 0.3))
-        assert_allclose(own, scores[-len(own) :], atol=1e-9)
-    cases = cases_of(points, rows)
-    place = {
-        (*points.x[point], label): number
-        for number, (point, label) in enumerate(zip(cases.places, cases.labels, strict=True))
-    }
-    return scores[[place[(*x, y)] for x, y in zip(sample.x, sample.labels, strict=True)]]
+        # Testing only the last points takes another path, to the same predictions.
+        last_rows, of_last = predictions(len(points) // 2)
+        assert_allclose(of_last, of_all[last_rows], atol=1e-9)
+    return of_all[np.argsort(points.rows.positions[rows])]
 
 
 def test_leaving_one_out_matches_refits(rng):
@@ -107,9 +101,9 @@ def test_leaving_one_out_matches_refits(rng):
     assert_allclose(held_out_by_row(sample), refits, atol=1e-9)
 
 
-def test_leaving_one_copy_out_matches_refits(rng):
+def test_leaving_one_observation_out_matches_refits(rng):
     x = np.tile(rng.normal(size=(10, 3)), (3, 1))
-    sample = sample_of(x, np.repeat([0, 1, 2], 10), copies=rng.integers(1, 5, 30))
+    sample = sample_of(x, np.repeat([0, 1, 2], 10), counts=rng.integers(1, 5, 30))
     refits = [
         peer_predictions(sample, slice(None), x[[i]], mass=sample.mass - np.eye(30)[i])[0]
         for i in range(30)
@@ -126,7 +120,7 @@ def test_leaving_a_group_out_matches_refits(rng):
 
 def test_a_block_of_time_is_predicted_from_earlier_ones(rng):
     times = rng.permutation(60)
-    sample = noisy_sample(rng, scheme=Scheme(times=times.astype(float)))
+    sample = sample_of(rng.normal(size=(60, 3)), times % 3, scheme=Scheme(times=times * 1.0))
     ours = held_out_by_row(sample)
     assert_allclose(ours[times < 10], 0, atol=1e-9)
     for block in range(1, 6):
@@ -137,28 +131,28 @@ def test_a_block_of_time_is_predicted_from_earlier_ones(rng):
 
 def test_a_matrix_that_cannot_be_factored_gets_a_larger_ridge():
     matrix = np.array([[1.0, 1.01], [1.01, 1.0]])
-    fit = fit_ridge(matrix, np.eye(2), np.zeros(2), judged=2)
-    ridges = fit.judged.ridges
+    fit = fit_ridge(matrix, np.eye(2), np.zeros(2), test_rows=2)
+    ridges = fit.ridges
     assert 0.01 < ridges[0] < 0.05
     assert_allclose((matrix + np.diag(ridges)) @ fit.coefficients, np.eye(2), atol=1e-9)
 
 
-@pytest.mark.parametrize("design", [BY_COLUMN, BY_STRETCH])
+@pytest.mark.parametrize("design", [BY_COLUMN, BY_RAMP])
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("full", [False, True])
 def test_the_next_metric_is_the_outer_product_of_gradients(rng, design, classes, full):
     sample = sample_of(rng.normal(size=(40, 3)), np.arange(40) % classes, weights=rng.random(40))
     problem = problem_of(sample, replace(design, full_metric=full))
     start, rows = METRIC if full else np.array([1.0, 2.0, 0.5]), np.arange(40)
-    patch = problem.patch(start, rows)
-    cell = Cell.of(patch, problem.fit(patch, 0.1).coefficients)
-    f = WindowSum(design.shape, start, NO_CUTS, (cell,))
+    basis = problem.basis(start, rows)
+    cell = Cell.of(basis, problem.fit(basis, 0.1).coefficients)
+    f = KernelSum(design.kernel, start, ONE_CELL, (cell,))
     z = problem.z
     slopes = np.array([f.at(z + step, z) - f.at(z - step, z) for step in 1e-5 * np.eye(3)])
     expected = np.einsum("aic,bic,i->ab", slopes, slopes, problem.points.mass)
     expected /= np.trace(expected)
 
-    found = learning.next_metric(problem, start, [rows])
+    found = metric_learning.next_metric(problem, start, [rows])
     if full:
         assert_allclose(found @ found.T, expected, atol=1e-4)
     else:
@@ -168,33 +162,33 @@ def test_the_next_metric_is_the_outer_product_of_gradients(rng, design, classes,
 @pytest.mark.parametrize("columns", [2, 9])
 def test_metrics_are_averaged_as_squares(rng, columns):
     a, b = rng.normal(size=(2, 7, columns))
-    mean = metric.mean_metric([a, b])
+    mean = metric_learning.mean_metric([a, b])
     assert_allclose(mean @ mean.T, (a @ a.T + b @ b.T) / 2, atol=1e-12)
-    assert_allclose(metric.mean_metric([np.array([1.0]), np.array([7.0])]), [5])
+    assert_allclose(metric_learning.mean_metric([np.array([1.0]), np.array([7.0])]), [5])
 
 
 @pytest.mark.parametrize("noise", [0.0, 3.0])
 def test_the_ridge_is_the_best_by_leave_one_out(rng, noise):
     x = rng.normal(size=(200, 3))
     labels = np.where(np.sin(4 * x[:, 0]) + noise * rng.normal(size=200) > 0, 1, 0)
-    problem, rows = problem_of(sample_of(x, labels), BY_STRETCH), np.arange(200)
-    patch = problem.patch(np.array([1.0, 0.3, 0.3]), rows[:0], rows)
+    problem, rows = problem_of(sample_of(x, labels), BY_RAMP), np.arange(200)
+    basis = problem.basis(np.array([1.0, 0.3, 0.3]), rows[:0], rows)
     errors = []
     for ridge in RIDGES:
-        hat = patch.matrix @ np.linalg.inv(patch.matrix + ridge * np.eye(200))
+        hat = basis.matrix @ np.linalg.inv(basis.matrix + ridge * np.eye(200))
         misses = (problem.targets - hat @ problem.targets) / (1 - np.diag(hat))[:, None]
         errors.append(np.sum(misses**2))
-    found = best_ridge(problem, [patch])
-    assert found.value == RIDGES[np.argmin(errors)] != 0.1
-    for trial in found.trials:
+    best, trials = best_ridge(problem, [basis])
+    assert best == RIDGES[np.argmin(errors)] != 0.1
+    for trial in trials:
         brier = errors[RIDGES.index(trial.settings["ridge"])] / 200 / 2
         assert trial.score == pytest.approx(brier)
 
 
-def test_with_every_row_a_centre_the_broad_sum_is_kernel_ridge(rng):
+def test_with_every_row_a_landmark_nystrom_is_kernel_ridge(rng):
     sample = noisy_sample(rng, weights=rng.uniform(0.2, 3, 60))
     problem = problem_of(sample)
-    broad, values = large.broad_sum(problem, METRIC, np.arange(60))
+    broad, values = fit_nystrom(problem, METRIC, np.arange(60))
     expected = peer_predictions(sample, slice(None), problem.z)
     assert_allclose(values, expected, atol=2e-3)
     assert_allclose(broad.at(problem.z, problem.z), expected, atol=2e-3)
@@ -202,7 +196,7 @@ def test_with_every_row_a_centre_the_broad_sum_is_kernel_ridge(rng):
 
 def test_cells_are_even_and_queries_find_them(rng):
     positions = rng.normal(size=(700, 3)) * [1, 30, 1]
-    cuts, cells = cut_into_cells(positions, 100, seed=0)
+    cuts, cells = partition(positions, 100, seed=0)
     assert [len(rows) for rows in cells] == [100] * 7
     assert_array_equal(np.concatenate(cuts.sort(positions)), np.concatenate(cells))
     assert np.all(np.abs(cuts.directions[:, 1]) > 0.95)
@@ -216,6 +210,8 @@ def test_calibration_maximises_the_penalised_likelihood(rng):
     shares = np.array([0.2, 0.3, 0.5])
     targets = (mass.sum() * np.eye(3)[labels] + shares) / (mass.sum() + 1)
 
+    reweighted = mass * (mass.sum() * shares / np.bincount(labels, mass))[labels]
+
     def scores(p):
         estimate = shares + sums.mean(axis=0)
         soft_log = lambda q: np.log(q + np.sqrt(q * q + 4 * 0.01**2))  # noqa: E731
@@ -224,18 +220,18 @@ def test_calibration_maximises_the_penalised_likelihood(rng):
 
     def loss(p):
         penalty = 2 * p[:2].var() + p[2] ** 2 + 0.001 * p[:3] @ p[:3] + 0.1 * p[3:] @ p[3:]
-        return penalty / 2 - mass @ (targets * special.log_softmax(scores(p), 1)).sum(axis=1)
+        return penalty / 2 - reweighted @ (targets * special.log_softmax(scores(p), 1)).sum(axis=1)
 
     bounds = [(0, None)] * 3 + [(None, None)] * 3
     best = optimize.minimize(loss, np.ones(6), bounds=bounds, jac="3-point", tol=1e-14).x
-    found = calibrate(sums, Cases(np.arange(400), labels, mass), shares)
+    found = calibrate(sums, labels, mass, shares)
     assert_allclose(found.slopes, [*best[:2], 0, best[2]], atol=1e-4)
     assert best[2] > 0.01
     assert_allclose(found.log_scores(sums), scores(best), atol=1e-3)
 
 
 def numeric_features(column):
-    return fit_features(column[:, None], np.ones(len(column)), np.array([False]))
+    return fit_coordinates(column[:, None], np.ones(len(column)), np.array([False]))
 
 
 def test_the_forms_of_a_number(rng):
@@ -268,9 +264,9 @@ def test_one_wild_value_does_not_flatten_a_column(rng):
     assert 0.7 < scores[:-1].std() < 1 and 5.9 < scores[-1] <= 6
 
 
-def test_gaps_and_levels():
+def test_missing_values_and_levels():
     x = np.array([[-1, 0], [2, 0], [9, 1], [np.nan, np.nan]])
-    features = fit_features(x, np.ones(4), np.array([False, True]))
+    features = fit_coordinates(x, np.ones(4), np.array([False, True]))
     z = features.of(np.vstack([x, [2, -2]]), "standard")
     assert z[3, 0] == z[1, 0]
     assert_array_equal(z[:, 1], [0, 0, 0, 1, 0])
@@ -278,7 +274,7 @@ def test_gaps_and_levels():
     assert_array_equal(features.sources("standard"), [0, 0, 1, 1, 1])
 
 
-def test_level_shares_are_shrunk_and_hide_a_rows_own_label(rng):
+def test_target_encodings_are_shrunk_and_hide_a_rows_own_label(rng):
     codes = np.r_[np.arange(100), np.full(30, 100), np.full(10, np.nan)]
     labels = np.r_[np.arange(100) % 2, np.zeros(30, int), np.ones(10, int)]
     features = (Feature("shop", tuple(map(str, range(101)))), Feature("x"))
@@ -289,7 +285,7 @@ def test_level_shares_are_shrunk_and_hide_a_rows_own_label(rng):
         ("a", "b"),
         weights=RowWeights(140),
     )
-    points, (table,) = with_level_shares(points_of(sample), features)
+    points, (table,) = _with_target_encodings(points_of(sample, targets_of(sample)), features)
     share = 80 / 140
     expected = [30 * (1 - share) / (30 + 10), -10 * share / (10 + 10), 0]
     assert_allclose(table.of(np.array([[100], [np.nan], [-2]]))[:, 0], expected)
@@ -297,8 +293,9 @@ def test_level_shares_are_shrunk_and_hide_a_rows_own_label(rng):
     assert np.all(points.x[points.x[:, 0] == 100, 2] > 0.2)
 
 
-def test_rows_that_all_coincide_have_a_window():
-    assert windows.frame_for("gaussian", np.full((3, 2), 0.1), np.ones(3)).width == 1
+def test_rows_that_all_coincide_have_a_bandwidth(rng):
+    problem = replace(problem_of(noisy_sample(rng)), z=np.full((60, 3), 0.1))
+    assert problem.basis(METRIC, np.arange(3)).bandwidth == 1
 
 
 def test_a_level_gets_its_shares_of_the_eight_largest_classes(rng):
@@ -307,7 +304,7 @@ def test_a_level_gets_its_shares_of_the_eight_largest_classes(rng):
     features = (Feature("c", tuple(f"level {level}" for level in range(40))),)
     sample = sample_of(codes[:, None].astype(float), labels)
     sample = replace(sample, features=features, classes=tuple("abcdefghij"))
-    _, (shares,) = with_level_shares(points_of(sample), features)
+    _, (shares,) = _with_target_encodings(points_of(sample, targets_of(sample)), features)
     targets = np.eye(10)[labels] - np.bincount(labels) / len(labels)
     plain = [targets[codes == c].sum(axis=0) / (np.sum(codes == c) + 10) for c in range(40)]
     assert_allclose(shares.table[:40], np.array(plain)[:, :8], atol=1e-6)

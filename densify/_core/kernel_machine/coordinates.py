@@ -1,4 +1,12 @@
-"""From cells to coordinates: a number in one of three forms, and a category as indicators."""
+"""The coordinates in which the kernel machine measures distance.
+
+A category is one-hot encoded. A number takes one of three forms:
+
+    standard   its standard score s, softly clipped: 6 tanh(s / 6)
+    mixed      the mean of that and its standardised rank, which evens out skew
+    ramps      the mixed score in a piecewise linear encoding (Gorishniy, Rubachev and Babenko,
+               On embeddings for numerical features in tabular deep learning, 2022)
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,7 +14,8 @@ from typing import Literal
 import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats, Ints, spans, sums_by, varying
-from densify._core.features.encoding import MISSING_LEVEL, require_room
+from densify._core.features.encoding import require_room
+from densify._core.features.levels import MISSING_LEVEL
 from densify._core.records import stored
 from densify._core.weights import quantiles
 from densify._core.workers import map_blocks
@@ -14,7 +23,7 @@ from densify._core.workers import map_blocks
 Form = Literal["standard", "mixed", "ramps"]
 
 CLIP = 6.0  # standard deviations, which a value nears but never reaches
-WILD = 5.0  # times the range of all but the outermost values
+OUTLIER_RANGES = 5.0  # times the range of all but the outermost values
 KNOTS = 65  # quantiles between which a rank is interpolated
 MOST_RAMPS = 8  # of one column
 RAMP_BUDGET = 512  # of all columns
@@ -25,8 +34,8 @@ BLOCK_CELLS = 1 << 20
 
 @stored("machine-numbers", "sources", "medians", "centres", "spreads", "knots", "ranks")
 @dataclass(frozen=True)
-class Numbers:
-    """The numeric columns that vary. A gap counts as the median."""
+class NumericScores:
+    """The numeric columns that vary. A missing value counts as the median."""
 
     sources: Ints
     medians: Floats
@@ -36,7 +45,7 @@ class Numbers:
     ranks: Floats  # the standardised rank of each knot
 
     def standard(self, x: Floats) -> Floats:
-        """Standard scores, softly clipped so that a wild value cannot rule a distance."""
+        """Standard scores, softly clipped so that an outlier cannot rule a distance."""
         with np.errstate(over="ignore"):
             scores = (self._filled(x) - self.centres) / self.spreads
         return np.asarray(CLIP * np.tanh(scores / CLIP))
@@ -56,7 +65,7 @@ class Numbers:
 @stored("machine-ramps", "columns", "starts", "widths", "heights")
 @dataclass(frozen=True)
 class Ramps:
-    """Each rises over one stretch of a column, so the metric can weigh stretches one by one."""
+    """Each ramp rises between two quantiles of a column, so a metric can weigh them one by one."""
 
     columns: Ints
     starts: Floats
@@ -69,33 +78,33 @@ class Ramps:
         return np.asarray(risen * self.heights)
 
 
-@stored("machine-indicators", "sources", "levels", "shares", "of_gaps")
+@stored("machine-indicators", "sources", "levels", "shares", of_gaps="of_missing")
 @dataclass(frozen=True)
-class Indicators:
-    """A 0 or 1 for each common level of a category, and for the gaps of a numeric column."""
+class OneHot:
+    """A 0 or 1 for each common level of a category, and for a number that is missing."""
 
     sources: Ints
     levels: Ints
     shares: Floats
-    of_gaps: Bools
+    of_missing: Bools  # whether it marks the missing values of a numeric column
 
     def of(self, x: Floats) -> Floats:
         """A level with no indicator gets each indicator's mean, which favours none."""
-        cells = x[:, self.sources]
-        matches = np.where(self.levels == MISSING_LEVEL, np.isnan(cells), cells == self.levels)
+        codes = x[:, self.sources]
+        matches = np.where(self.levels == MISSING_LEVEL, np.isnan(codes), codes == self.levels)
         _, starts, owners = np.unique(self.sources, return_index=True, return_inverse=True)
-        known = np.logical_or.reduceat(matches, starts, axis=1)[:, owners] | self.of_gaps
+        known = np.logical_or.reduceat(matches, starts, axis=1)[:, owners] | self.of_missing
         return np.where(known, matches, self.shares)
 
 
 @stored("machine-features", "numbers", "ramps", "indicators")
 @dataclass(frozen=True)
-class Features:
+class Coordinates:
     """The coordinates in which a metric is learned."""
 
-    numbers: Numbers
+    numbers: NumericScores
     ramps: Ramps
-    indicators: Indicators
+    indicators: OneHot
 
     def of(self, x: Floats, form: Form) -> Floats:
         """The coordinates of some rows: the numbers in this form, then the indicators."""
@@ -104,7 +113,7 @@ class Features:
             numbers = self.ramps.of(numbers)
         return np.hstack([numbers, self.indicators.of(x)])
 
-    def compact(self, x: Floats, form: Form) -> Array:
+    def of_table(self, x: Floats, form: Form) -> Array:
         """As `of`, in single precision and a block at a time, for a whole table."""
         width = len(self.sources(form))
         require_room(len(x), width, "leave out some columns")
@@ -113,7 +122,7 @@ class Features:
         def fill(block: slice) -> None:
             coordinates[block] = self.of(x[block], form)
 
-        map_blocks(fill, spans(len(x), max(BLOCK_CELLS // width, 256)), "Encoding")
+        map_blocks(fill, spans(len(x), max(BLOCK_CELLS // max(width, 1), 256)), "Encoding")
         return coordinates
 
     def sources(self, form: Form) -> Ints:
@@ -124,12 +133,18 @@ class Features:
         return np.concatenate([numeric, self.indicators.sources])
 
 
-def fit_features(x: Floats, mass: Floats, is_category: Bools) -> Features:
-    """Settles the coordinates from the training rows. The labels play no part."""
-    numbers = _fit_numbers(x, mass, np.flatnonzero(~is_category))
-    return Features(
-        numbers, _fit_ramps(numbers.mixed(x), mass), _fit_indicators(x, mass, is_category)
+def fit_coordinates(x: Floats, mass: Floats, is_category: Bools) -> Coordinates:
+    """Settles the coordinates from the training rows. The targets play no part."""
+    numbers = fit_scores(x, mass, np.flatnonzero(~is_category))
+    return Coordinates(
+        numbers, _fit_ramps(numbers.mixed(x), mass), _fit_one_hot(x, mass, is_category)
     )
+
+
+def mixed_scores(values: Floats, mass: Floats) -> Floats:
+    """The mixed form of one column, or zeros if it is constant."""
+    column = values[:, None]
+    return np.asarray(fit_scores(column, mass, np.array([0])).mixed(column).sum(axis=1))
 
 
 def variances(z: Array, mass: Floats) -> Floats:
@@ -138,7 +153,8 @@ def variances(z: Array, mass: Floats) -> Floats:
     return np.asarray(shares @ np.square(z - shares @ z), float)
 
 
-def _fit_numbers(x: Floats, mass: Floats, numeric: Ints) -> Numbers:
+def fit_scores(x: Floats, mass: Floats, numeric: Ints) -> NumericScores:
+    """The scores of those of these columns that vary, among rows of this mass."""
     sources = numeric[np.fmin.reduce(x[:, numeric]) < np.fmax.reduce(x[:, numeric])]
     medians, centres, spreads = np.empty((3, len(sources)))
     knots, ranks = np.empty((2, len(sources), KNOTS))
@@ -149,14 +165,14 @@ def _fit_numbers(x: Floats, mass: Floats, numeric: Ints) -> Numbers:
         knots[number], ranks[number] = _ranks(distinct, sizes)
         medians[number] = knots[number, KNOTS // 2]
         centres[number], spreads[number] = _moments(distinct, sizes, knots[number])
-    return Numbers(sources, medians, centres, spreads, knots, ranks)
+    return NumericScores(sources, medians, centres, spreads, knots, ranks)
 
 
 def _moments(distinct: Floats, sizes: Floats, knots: Floats) -> tuple[float, float]:
-    """The mean and standard deviation, with wild values pulled in so as not to flatten the rest."""
+    """The mean and standard deviation, with outliers pulled in so as not to flatten the rest."""
     offsets = distinct - knots[KNOTS // 2]
     if usual_range := knots[-2] - knots[1]:
-        offsets = np.clip(offsets, -WILD * usual_range, WILD * usual_range)
+        offsets = np.clip(offsets, -OUTLIER_RANGES * usual_range, OUTLIER_RANGES * usual_range)
     unit = np.abs(offsets).max()  # Squares of the offsets themselves could overflow.
     spread = unit * np.sqrt(variances(offsets[:, None] / unit, sizes)[0])
     return knots[KNOTS // 2] + np.average(offsets, weights=sizes), spread
@@ -200,11 +216,11 @@ def _inner_levels(parts: int) -> list[float]:
     return [part / parts for part in range(1, parts)]
 
 
-def _fit_indicators(x: Floats, mass: Floats, is_category: Bools) -> Indicators:
+def _fit_one_hot(x: Floats, mass: Floats, is_category: Bools) -> OneHot:
     parts = [np.empty((3, 0))]
     for source in np.flatnonzero(is_category | np.isnan(x).any(axis=0)):
-        gaps = np.isnan(x[:, source])
-        codes = np.where(gaps, MISSING_LEVEL, x[:, source] if is_category[source] else 0)
+        missing = np.isnan(x[:, source])
+        codes = np.where(missing, MISSING_LEVEL, x[:, source] if is_category[source] else 0)
         levels, first, position = np.unique(codes, return_index=True, return_inverse=True)
         if len(levels) == 1:
             continue
@@ -216,4 +232,4 @@ def _fit_indicators(x: Floats, mass: Floats, is_category: Bools) -> Indicators:
         parts.append(np.array([np.full(len(kept), source), levels[kept], shares[kept]]))
     table = np.hstack(parts)
     sources, levels = table[:2].astype(np.intp)
-    return Indicators(sources, levels, table[2], ~is_category[sources])
+    return OneHot(sources, levels, table[2], ~is_category[sources])

@@ -1,0 +1,277 @@
+"""Fitting the kernel machine's regressions, with held-out predictions and a cross-validated ridge.
+
+Up to a few thousand points the fit is exact: a kernel on each point, and one linear system. Beyond
+that it is a Nyström approximation on a few hundred landmarks (Williams and Seeger, 2001), plus an
+exact fit to its residuals in each cell of a tree. Time and memory then grow in step with the rows.
+
+Leaving a point out is not enough once the metric has seen its target: noise would look learnable.
+So every held-out prediction is made in a metric that was learned without the point.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from densify._core.arrays import Array, Floats, Ints, spans
+from densify._core.kernel_machine import metric_learning
+from densify._core.kernel_machine.kernel_ridge import LEAST_RIDGE
+from densify._core.kernel_machine.kernel_sums import ONE_CELL, Cell, KernelSum, partition
+from densify._core.kernel_machine.training import (
+    NO_POINTS,
+    Basis,
+    HeldOut,
+    Points,
+    Problem,
+    evenly_spaced,
+    stretched,
+)
+from densify._core.splitting import Split
+from densify._core.tuning import Trial
+from densify._core.workers import map_blocks
+from densify._feedback import listener
+
+MOST_EXACT_POINTS = 3_000
+
+RIDGES = (0.0015, 0.006, 0.025, 0.1, 0.4, 1.6, 6.4)
+RIDGE_POINTS = 600  # of a fit that only serves to choose the ridge
+LEAST_ERROR_GAIN = 1e-5  # Relative gains below this are rounding.
+
+TEST_FOLDS = 5  # On a large table, one of so many folds is held out.
+LEAST_TEST_GROUPS = 20  # Fewer say too little of how groups differ.
+LANDMARKS = 700
+MOST_NYSTROM_POINTS = 30_000
+NYSTROM_BLOCK_POINTS = 2_000
+NYSTROM_RIDGE = 0.3
+JITTER = 1e-4  # keeps the coefficients small where landmarks nearly coincide
+CELL_POINTS = 800
+LOCAL_ROUNDS = 3
+LOCAL_FITS = 6  # in each of those rounds
+RIDGE_FITS = 2
+STAGES = 2  # of a design, for the progress bar
+
+
+@dataclass(frozen=True)
+class DesignFit:
+    """The sums whose total is one design's f, and its predictions for points that it never saw."""
+
+    sums: tuple[KernelSum, ...]
+    held_out: HeldOut
+    trials: tuple[Trial, ...]
+
+
+def fit_designs(problems: Sequence[Problem]) -> list[DesignFit]:
+    """Fits each problem. They share their points, and all hold out the same ones."""
+    points = problems[0].points
+    everything = np.arange(len(points))
+    if len(points) <= MOST_EXACT_POINTS:
+        return _fit_exactly(problems, everything)
+    split = points.splits(TEST_FOLDS)[-1]
+    if _is_representative(points, split):
+        return _fit_large(problems, split)
+    # No one fold will do, so every group or time of a subsample is held out in turn.
+    exact = _fit_exactly(problems, points.subsample(everything, MOST_EXACT_POINTS))
+    large = _fit_large(problems, Split(everything, NO_POINTS))
+    return [replace(fit, held_out=own.held_out) for fit, own in zip(large, exact, strict=True)]
+
+
+def learn_metric_alone(problem: Problem) -> Floats:
+    """The metric of all the points, without the fit that would follow."""
+    points, everything = problem.points, np.arange(len(problem.points))
+    if len(points) > MOST_EXACT_POINTS:
+        return metric_learning.metric_of_subsample(problem, everything, _halves(points, everything))
+    before_last = metric_learning.learn_on_splits(problem, points.splits(2)).before_last
+    return metric_learning.next_metric(problem, before_last, [everything])
+
+
+def _is_representative(points: Points, split: Split) -> bool:
+    """Whether both sides hold every class, and enough to learn from and to test on."""
+    if points.units is None:
+        return True
+    if not points.in_time_order and len(np.unique(points.units[split.test])) < LEAST_TEST_GROUPS:
+        return False
+    return all(
+        len(side) >= len(points) / (2 * TEST_FOLDS) and not points.lacks_a_class(side)
+        for side in (split.train, split.test)
+    )
+
+
+# The exact fit
+
+
+def _fit_exactly(problems: Sequence[Problem], among: Ints) -> list[DesignFit]:
+    """A fit to all these points, and one for each half in the metric that the other half gave."""
+    halves = problems[0].points.splits(2, among)
+    splits = [Split(among, NO_POINTS), *halves]
+    tuned = map_blocks(partial(_tune, among, halves), problems, "Learning the metric")
+    tasks = [
+        (problem, metric, ridge, split)
+        for problem, (metrics, ridge, _) in zip(problems, tuned, strict=True)
+        for metric, split in zip(metrics, splits, strict=True)
+    ]
+    results = map_blocks(lambda task: _fit_cell(*task), tasks, "Fitting")
+    fits = []
+    for problem, (metrics, _, trials), own in zip(
+        problems, tuned, spans(len(results), len(splits)), strict=True
+    ):
+        cells, held_out = zip(*results[own], strict=True)
+        final = KernelSum(problem.design.kernel, metrics[0], ONE_CELL, cells[:1])
+        fits.append(DesignFit((final,), HeldOut.joined(held_out), trials))
+    return fits
+
+
+def _tune(
+    among: Ints, halves: list[Split], problem: Problem
+) -> tuple[list[Floats], float, tuple[Trial, ...]]:
+    """The metric of all the points, then that of each training side; the ridge, and its trials."""
+    learned = metric_learning.learn_on_splits(problem, halves)
+    bases = []
+    for split, metric in zip(halves, learned.metrics, strict=True):
+        test = problem.points.subsample(split.test, RIDGE_POINTS)
+        train = evenly_spaced(split.train, max(RIDGE_POINTS - len(test), 0))
+        bases.append(problem.basis(metric, train, test))
+    final = metric_learning.next_metric(problem, learned.before_last, [among])
+    return [final, *learned.metrics], *best_ridge(problem, bases)
+
+
+def _fit_cell(problem: Problem, metric: Floats, ridge: float, split: Split) -> tuple[Cell, HeldOut]:
+    """An exact fit to both sides of a split, and held-out predictions for the test side."""
+    basis = problem.basis(metric, split.train, split.test)
+    fit = problem.fit(basis, ridge)
+    return Cell.of(basis, fit.coefficients), problem.held_out(basis, fit)
+
+
+# The ridge
+
+
+def best_ridge(problem: Problem, bases: Sequence[Basis]) -> tuple[float, tuple[Trial, ...]]:
+    """The ridge with the least held-out squared error at the test points, and all those tried."""
+    mass = sum(problem.points.mass[basis.test].sum() for basis in bases)
+    errors: dict[float, float] = {}
+
+    @cache
+    def error(step: int) -> float:
+        totals = map_blocks(partial(_squared_error, problem, RIDGES[step]), bases, "Tuning")
+        errors[RIDGES[step]] = float(sum(totals) / mass)
+        return errors[RIDGES[step]]
+
+    best = RIDGES[_downhill(error, RIDGES.index(metric_learning.USUAL_RIDGE), len(RIDGES))]
+    name = problem.design.name
+    return best, tuple(Trial({"sum": name, "ridge": own}, errors[own]) for own in sorted(errors))
+
+
+def _squared_error(problem: Problem, ridge: float, basis: Basis) -> float:
+    points = problem.points
+    rows, predictions = points.row_predictions(problem.held_out(basis, problem.fit(basis, ridge)))
+    residuals = (points.rows.targets[rows] - predictions)[:, points.tuned]
+    return float(points.rows.mass[rows] @ np.vecdot(residuals, residuals))
+
+
+def _downhill(error: Callable[[int], float], step: int, steps: int) -> int:
+    for direction in (1, -1):
+        while 0 <= step + direction < steps:
+            if error(step + direction) >= error(step) * (1 - LEAST_ERROR_GAIN):
+                break
+            step += direction
+    return step
+
+
+# Large tables
+
+
+def _fit_large(problems: Sequence[Problem], split: Split) -> list[DesignFit]:
+    """The test side is kept from the metrics and the Nyström fits. The cells fit both sides."""
+    halves = _halves(problems[0].points, split.train)
+    fits = []
+    with listener().progress("Fitting", STAGES * len(problems)) as advance:
+        for number, problem in enumerate(problems):
+            # Each design thins the points from another start, so together they see more of them.
+            train = split.train[number:]
+            metric = metric_learning.metric_of_subsample(problem, train, halves)
+            broad, fitted = fit_nystrom(problem, metric, train)
+            advance(STAGES * number + 1)
+            residual = problem.less(fitted)
+            metric = _local_metric(residual, metric, train)
+            local = _fit_cells(residual, metric, split.test, seed=number)
+            fits.append(replace(local, sums=(broad, *local.sums)))
+            advance(STAGES * (number + 1))
+    return fits
+
+
+def _halves(points: Points, among: Ints) -> list[Split]:
+    """Splits of just enough of these points to learn a metric on each side."""
+    return points.splits(2, points.subsample(among, 2 * metric_learning.ROUND_POINTS))
+
+
+def fit_nystrom(problem: Problem, metric: Floats, train: Ints) -> tuple[KernelSum, Floats]:
+    """α = (BᵀWB + λK)⁻¹BᵀWt on the landmarks, and the fit's values at all the points.
+
+    B holds the landmarks' kernels at the training points, and W the weights.
+    """
+    train = problem.points.subsample(train, MOST_NYSTROM_POINTS)
+    landmarks = problem.basis(metric, problem.points.subsample(train, LANDMARKS))
+    system = NYSTROM_RIDGE * (landmarks.matrix + JITTER * np.eye(len(landmarks.points)))
+    right_side = np.zeros((len(landmarks.points), problem.targets.shape[1]))
+    blocks = [train[block] for block in spans(len(train), NYSTROM_BLOCK_POINTS)]
+    products = partial(_normal_equations, problem, metric, landmarks)
+    for gram, moments in map_blocks(products, blocks, "Fitting"):
+        system += gram
+        right_side += moments
+    coefficients = np.linalg.solve(system, right_side)
+
+    def values(block: slice) -> Floats:
+        kernels = problem.kernel_values(metric, np.arange(block.start, block.stop), landmarks)
+        return np.asarray(kernels @ coefficients.astype(kernels.dtype))
+
+    fitted = map_blocks(values, spans(len(problem.points), NYSTROM_BLOCK_POINTS), "Fitting")
+    cells = (Cell.of(landmarks, coefficients),)
+    return KernelSum(problem.design.kernel, metric, ONE_CELL, cells), np.vstack(fitted)
+
+
+def _normal_equations(
+    problem: Problem, metric: Floats, landmarks: Basis, points: Ints
+) -> tuple[Floats, Floats]:
+    """BᵀWB and BᵀWt. Squaring B squares its condition number, so this needs double precision."""
+    # As in an exact fit, no point's ridge may fall below what single precision can bear.
+    root_mass = np.sqrt(np.minimum(problem.points.mass[points, None], NYSTROM_RIDGE / LEAST_RIDGE))
+    kernels = problem.kernel_values(metric, points, landmarks) * root_mass
+    return kernels.T @ kernels, kernels.T @ (problem.targets[points] * root_mass)
+
+
+def _local_metric(residual: Problem, metric: Floats, train: Ints) -> Floats:
+    """More rounds within a few neighbourhoods, where detail shows that a subsample cannot."""
+    for number in range(LOCAL_ROUNDS):
+        positions = stretched(residual.z, metric)
+        offset = (number + 0.5) / LOCAL_ROUNDS
+        parts = _neighbourhoods(residual, positions, train, LOCAL_FITS, offset)
+        metric = metric_learning.next_metric(residual, metric, parts)
+    return metric
+
+
+def _fit_cells(residual: Problem, metric: Floats, test: Ints, seed: int) -> DesignFit:
+    """An exact fit in each cell of a tree, and the held-out predictions of the test points."""
+    everything = np.arange(len(residual.points))
+    positions = stretched(residual.z, metric)
+    tried = _neighbourhoods(residual, positions, everything, RIDGE_FITS)
+    ridge, trials = best_ridge(residual, [residual.basis(metric, NO_POINTS, own) for own in tried])
+
+    tree, members = partition(positions, CELL_POINTS, seed)
+    is_test = np.isin(everything, test)
+    splits = [Split(own[~is_test[own]], own[is_test[own]]) for own in members]
+    results = map_blocks(partial(_fit_cell, residual, metric, ridge), splits, "Fitting cells")
+    cells, held_out = zip(*results, strict=True)
+    local = KernelSum(residual.design.kernel, metric, tree, cells)
+    return DesignFit((local,), HeldOut.joined(held_out), trials)
+
+
+def _neighbourhoods(
+    residual: Problem, positions: Array, among: Ints, count: int, offset: float = 0.5
+) -> list[Ints]:
+    """The nearest points to a few, which are drawn in proportion to their squared residual."""
+    positions, residuals = positions[among], residual.targets[among][:, residual.points.tuned]
+    reached = np.cumsum(residual.points.mass[among] * np.vecdot(residuals, residuals))
+    centres = np.searchsorted(reached, (np.arange(count) + offset) / count * reached[-1])
+    distances = np.vecdot(positions, positions) - 2 * positions[centres] @ positions.T
+    size = min(RIDGE_POINTS, CELL_POINTS, len(among))
+    return [among[np.sort(np.argpartition(own, size - 1)[:size])] for own in distances]
