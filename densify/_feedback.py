@@ -10,21 +10,22 @@ from typing import Literal
 
 from densify._errors import DensifyWarning
 
+FORECAST_GROWTH = 3
 _NOT_THE_CALLER = ("densify", "contextlib", "functools")  # The last two wrap our own calls.
 
 
 class Listener:
     """The Python API's behaviour: warnings are raised as such, and the rest is dropped."""
 
-    _has_forecast = False
+    _forecast_seconds = 0.0
 
     def notice(self, message: str) -> None:
         """Hears what was chosen."""
 
-    def forecast(self, message: str) -> None:
-        """Hears how long a long job will take. The first forecast is a notice, the rest dropped."""
-        if not self._has_forecast:
-            self._has_forecast = True
+    def forecast(self, message: str, seconds: float) -> None:
+        """Hears how long a job will take. The first is a notice, as is a far longer one."""
+        if seconds > FORECAST_GROWTH * self._forecast_seconds:
+            self._forecast_seconds = seconds
             self.notice(message)
 
     def warn(self, message: str) -> None:
@@ -37,8 +38,13 @@ class Listener:
         self.warn(f"in {counted(count, 'row')}, {message}{first}")
 
     @contextmanager
-    def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-        """Yields a function that takes the amount done so far."""
+    def progress(
+        self, label: str, total: int | None, threads: int | None = None
+    ) -> Iterator[Callable[[int], None]]:
+        """Yields a function that takes the amount done so far.
+
+        If the amount counts blocks of work, `threads` says how many of them run at once.
+        """
         yield lambda done: None
 
 
@@ -48,12 +54,14 @@ class _Keeper(Listener):
     def __init__(self) -> None:
         self._outer = listener()
 
-    def forecast(self, message: str) -> None:
-        self._outer.forecast(message)
+    def forecast(self, message: str, seconds: float) -> None:
+        self._outer.forecast(message, seconds)
 
     @contextmanager
-    def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-        with self._outer.progress(label, total) as advance:
+    def progress(
+        self, label: str, total: int | None, threads: int | None = None
+    ) -> Iterator[Callable[[int], None]]:
+        with self._outer.progress(label, total, threads) as advance:
             yield advance
 
 

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
+from densify._core.forecast import Pace
 from densify._display.text import FAINT, legible, painted, printable, terminal_width
 from densify._feedback import Listener
 
@@ -87,20 +87,30 @@ class Messenger(Listener):
                 self._bars.stop()
 
     @contextmanager
-    def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    def progress(
+        self, label: str, total: int | None, threads: int | None = None
+    ) -> Iterator[Callable[[int], None]]:
+        """A long step is forecast wherever standard error goes, and has a bar at a terminal."""
         in_worker = threading.current_thread() is not threading.main_thread()
-        if self.quiet or in_worker or not sys.stderr.isatty():
-            yield lambda done: None
-            return
+        has_bar = not (self.quiet or in_worker) and sys.stderr.isatty()
         job = _Job(label, total, time.monotonic())
+        pace = Pace(total, threads, has_more_steps=in_worker)
+
+        def advance(done: int) -> None:
+            if found := pace.forecast(done):
+                with self._lock:
+                    self.forecast(f"{label[:1].lower()}{label[1:]} {found}", found.seconds)
+            if has_bar:
+                self._draw_bar(job, done)
+
         try:
-            yield partial(self._advance, job)
+            yield advance
         finally:
             if self._bars and job.bar is not None:
                 self._bars.remove_task(job.bar)
                 self.hide_progress()
 
-    def _advance(self, job: _Job, done: int) -> None:
+    def _draw_bar(self, job: _Job, done: int) -> None:
         now = time.monotonic()
         if now < job.started + SECONDS_BEFORE_PROGRESS or now < job.drawn + SECONDS_BETWEEN_REDRAWS:
             return

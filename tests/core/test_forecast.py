@@ -8,6 +8,7 @@ import pytest
 
 from densify._core import forecast
 from densify._core.forecast import forecasting
+from densify._display.messages import Messenger
 from densify._feedback import Listener, collected_warnings, listener, listening, notice, warn_rows
 from densify._setting_names import naming_flags
 from tests.core.sums.test_sums import parzen
@@ -59,6 +60,29 @@ def test_only_a_long_job_is_announced_and_only_once(blocks, done, expected, hear
     assert heard == expected
 
 
+@pytest.mark.parametrize(
+    ("total", "threads", "reports", "expected"),
+    [
+        (5, 2, {9: 0, 40: 1, 41: 2, 80: 3}, ["about 2 minutes"]),  # three rounds of 40 seconds
+        (10, 2, {9: 0, 10: 0, 29: 0, 60: 1}, ["at least 50 seconds", "about 5 minutes"]),
+        (5, 2, {10: 0, 14: 1, 28: 3}, []),
+        (10**9, None, {20: 0, 30: 10**8}, ["about 5 minutes"]),  # bytes, not blocks
+        (None, None, {100: 5}, []),
+    ],
+)
+@pytest.mark.parametrize("quiet", [False, True])
+def test_any_long_step_of_a_command_is_forecast_in_a_log_file(
+    total, threads, reports, expected, quiet, monkeypatch, capsys
+):
+    """`reports` gives the amount done at each second."""
+    monkeypatch.setattr(forecast, "time", SimpleNamespace(monotonic=iter([0, *reports]).__next__))
+    with Messenger(quiet).progress("Fitting the folds", total, threads) as advance:
+        for done in reports.values():
+            advance(done)
+    lines = [] if quiet else [f"fitting the folds will take {words}" for words in expected]
+    assert capsys.readouterr().err.splitlines() == lines
+
+
 def test_all_else_is_passed_on(heard):
     with forecasting("it", "hurry"):
         notice("chosen")
@@ -80,8 +104,8 @@ def test_a_density_says_what_would_be_quicker(d, kernel, tolerance, change, hear
     ticking(monkeypatch, 100)
     x = np.arange(1000.0 * d).reshape(-1, d)
     parzen(x[:50], 1.0, kernel, tolerance).measures(x)
-    [message] = heard
-    assert message.startswith("scoring 1,000 rows against 50 will take about ")
+    message = heard[0]
+    assert message.startswith("scoring 1,000 rows against 50 will take ")
     assert message.endswith(f"least likely rows, or {change}, or a sample of the rows")
 
 

@@ -24,6 +24,43 @@ def test_roc_has_false_positives_across_and_true_positives_up(cli, draw):
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("false positive rate", "true positive rate")
 
 
+def test_the_roc_curve_of_folds_is_their_mean_and_has_the_area_in_its_title(charts, csv):
+    """Two subjects' folds rank their own rows perfectly, or by halves, at different scores."""
+    table = csv(x=[0, 1, 2, 3, 10, 11, 12, 13], y=list("aabbabab"), g=list("ppppqqqq"))
+    chart, _ = charts("classify t.csv -t y --group g -m lda --folds 2 --report thresholds", t=table)
+    curve = chart.series[0]
+    # One fold is at 1 throughout. The other is at 1/2 until a false positive rate of 1/2.
+    np.testing.assert_allclose(np.interp([0.25, 0.75], curve.x, curve.y), [0.75, 1])
+    assert "AUC 0.875" in chart.title
+
+
+@pytest.mark.parametrize("model", ["baseline", "knn:k=3", "naive-bayes"])
+@pytest.mark.parametrize("rows", ["penguins.csv -t sex", "iris.csv -c sepal_width"])
+def test_the_area_under_the_roc_curves_is_the_reported_auc(model, rows, cli, charts):
+    command = f"classify {rows} -m {model}"
+    auc = float(cli(f"{command} --report metrics").rows[0]["auc"])
+    chart, _ = charts(f"{command} --report metrics")
+    areas = [np.trapezoid(own.y, own.x) for own in chart.series if own.name != "chance"]
+    assert np.mean(areas) == pytest.approx(auc, abs=1e-6)
+    assert f"AUC {auc:.3f}" in chart.title
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("-k 1", "knn (k = 1)"),
+        ("-k 3 --vote distance", "knn (k = 3; vote = distance)"),
+        ("-m lda", "lda predicts"),
+        ("-m lda --threshold 0.2", "lda (threshold = 0.2)"),
+        ("-m lda --costs low=3", "lda (costs = 3, 1)"),
+        ("-m lda --priors low=0.9,top=0.1", "lda (priors = 0.9, 0.1)"),
+    ],
+)
+def test_a_title_gives_the_settings_that_were_chosen(flags, words, charts):
+    chart, _ = charts(f"classify t.csv --query t.csv {flags}", t=STRIPES)
+    assert f"Where {words}" in chart.title
+
+
 def test_regions_lie_where_their_class_is_predicted(draw):
     drawn = draw("classify t.csv -k 1 --folds 2", t=STRIPES)
     for x in (2, 8):

@@ -55,6 +55,16 @@ def test_a_known_truth_is_drawn_behind_the_estimates(charts, csv):
     assert overlay.y.high > norm.pdf(0)
 
 
+def test_on_a_log_axis_the_truth_is_a_density_of_the_logarithm_as_the_estimates_are(charts, csv):
+    logs = np.linspace(-2, 2, 9)
+    x = np.exp(logs)
+    command = "compare t.csv --density --log x --truth p -m parzen:bandwidth=1"
+    overlay, _, _ = charts(command, t=csv(x=x, p=norm.pdf(logs) / x))
+    estimate, truth = overlay.series
+    np.testing.assert_allclose(truth.y, norm.pdf(logs))
+    np.testing.assert_allclose(estimate.y, norm.pdf(np.log(estimate.x)[:, None], logs).mean(axis=1))
+
+
 def test_of_many_densities_the_best_and_the_most_unlike_are_drawn(charts):
     command = "compare iris.csv -c sepal_length --density -m knn-density"
     overlay, _, got = charts(f"{command} -m parzen:bandwidth=0.2,0.3,0.4,0.5,0.6,0.7,5")

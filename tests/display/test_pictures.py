@@ -7,6 +7,12 @@ import matplotlib
 import numpy as np
 import pytest
 
+from densify import DensifyError
+from densify._display.charts.axis import Axis
+from densify._display.charts.shapes import Curves, Measure, Panels, Scores, Series
+from densify._display.charts.terminal.page import plot
+from densify._display.pictures import figure_of
+
 PICTURES = {
     "parzen iris.csv -c petal_width --by species": ["petal_width", "density", "virginica"],
     "knn-density iris.csv -c petal_width,sepal_width": ["petal_width", "sepal_width"],
@@ -59,6 +65,71 @@ def test_a_title_replaces_ours_or_heads_several(cli, draw):
         assert all(title in picture for title in ("Petals", "Estimates of", "Models ranked"))
     got = cli("parzen iris.csv --title Petals")
     assert (got.status, "--plot" in got.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "parzen iris.csv -c petal_width",
+        "parzen iris.csv -c petal_width --by species --report quantiles",
+        "parzen iris.csv -c petal_width,sepal_width --by species",
+        "classify iris.csv -c petal_width,sepal_width -m lda",
+        "classify iris.csv -m lda --report confusion",
+        "classify iris.csv -m lda --report classes",
+    ],
+)
+def test_axis_labels_replace_ours(command, draw):
+    drawn = draw(f"{command} --plot --xlabel ACROSS --ylabel UP")
+    assert (drawn.axes.get_xlabel(), drawn.axes.get_ylabel()) == ("ACROSS", "UP")
+    assert "↑ UP" in drawn.result.err or "UP ↓ ACROSS →" in drawn.result.err
+    assert "ACROSS" in drawn.result.err
+
+
+def test_an_axis_label_needs_a_picture(cli):
+    got = cli("parzen iris.csv --ylabel UP")
+    assert (got.status, "--ylabel is for a picture" in got.err) == (2, True)
+
+
+def line_chart(name, top=1):
+    line = Series(name, np.array([0.0, 1]), np.array([0.0, top]))
+    return Curves(f"Up to {top}", Axis("x"), Axis("y", 0, top), [line])
+
+
+def test_a_name_that_starts_with_an_underscore_is_in_the_legend():
+    legend = figure_of([line_chart("_other")]).axes[0].get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["_other"]
+
+
+def test_panels_may_have_axes_of_their_own():
+    bars = Scores("Levels", Axis("share"), ["u", "v"], [Measure("a", np.array([0.2, 0.8]))], True)
+    chart = Panels("All", [line_chart("a", 1), line_chart("a", 500), bars], shared_axes=False)
+    first, second, third = figure_of([chart]).axes
+    assert (first.get_ylim(), second.get_ylim()) == ((0, 1), (0, 500))
+    assert [bar.get_width() for bar in third.patches] == [0.2, 0.8]
+    assert all(words in plot([chart], 80) for words in ("400 ┤", "Levels", "v ┤"))
+
+
+def test_a_figure_shows_in_a_notebook_and_leaves_matplotlib_as_it_was(shell):
+    Path("matplotlibrc").write_text("font.size: 31\n")
+    Path("script.py").write_text(
+        "import os, sys\n"
+        "from densify._display.charts.axis import Axis\n"
+        "from densify._display.charts.shapes import Curves\n"
+        "from densify._display.pictures import Captions, figure_of\n"
+        "before = dict(os.environ)\n"
+        "figure = figure_of([Curves('ours', Axis('x'), Axis('y'), [])], Captions(xlabel='mine'))\n"
+        "print(figure._repr_png_()[1:4].decode(), figure.axes[0].get_xlabel(),\n"
+        "    sys.modules['matplotlib'].rcParams['font.size'], dict(os.environ) == before,\n"
+        "    'matplotlib.pyplot' in sys.modules)\n"
+    )
+    done = shell(f"{sys.executable} script.py")
+    assert (done.stdout, done.stderr) == ("PNG mine 31.0 True False\n", "")
+
+
+def test_a_figure_without_matplotlib_names_the_extra(monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    with pytest.raises(DensifyError, match=r"plot\(\) needs matplotlib.*\[plot\]"):
+        figure_of([line_chart("a")])
 
 
 def test_letters_that_no_font_has_get_one_warning(cli):

@@ -1,4 +1,4 @@
-"""What a classifier decides: posteriors along one column, or regions over two."""
+"""Charts of a classifier's decisions: posteriors along one column, or regions over two."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,15 @@ from densify._core.arrays import Bools, Floats, Ints
 from densify._core.classifiers.decision import Decision
 from densify._display.charts import framing, shapes
 from densify._display.charts.axis import Axis, nodes
+from densify._display.charts.scores import model_text
 from densify._display.charts.shapes import Chart, Curves, Mark, Regions, Series
 from densify._errors import OptionError
 from densify._feedback import collected_warnings
 from densify._models.classifiers import ClassifierModel
+from densify._models.registry import CLASSIFIERS
 
 CURVE_POINTS, MAP_POINTS = 1000, 200
+MOST_VALUES_IN_A_TITLE = 4
 LEAST_GAIN = 1e-300  # so that its logarithm is finite
 
 
@@ -35,6 +38,22 @@ def decision_charts(model: ClassifierModel, x: Floats, labels: Ints) -> list[Cha
     return [_regions(model, axes, x, labels)]
 
 
+def _described(model: ClassifierModel) -> str:
+    """Its name, and whatever settings move its decisions from those of the defaults."""
+    decision = model.decision
+    settings: dict[str, object] = {**model.settings, "threshold": decision.threshold}
+    if not np.allclose(decision.priors, decision.shares):
+        settings["priors"] = _few_values(decision.priors)
+    if np.ptp(decision.costs) > 0:
+        settings["costs"] = _few_values(decision.costs)
+    return model_text(CLASSIFIERS, model.name, settings)
+
+
+def _few_values(values: Floats) -> list[float | str]:
+    more = ["…"] if len(values) > MOST_VALUES_IN_A_TITLE else []
+    return [*values[:MOST_VALUES_IN_A_TITLE], *more]
+
+
 def _posteriors(model: ClassifierModel, axis: Axis, x: Floats, labels: Ints) -> Chart:
     places = axis.spaced(CURVE_POINTS)
     with collected_warnings():
@@ -44,7 +63,7 @@ def _posteriors(model: ClassifierModel, axis: Axis, x: Floats, labels: Ints) -> 
         for label, name in enumerate(model.classes)
     ]
     chart = Curves(
-        f"Probability of each {model.target} under {model.name}",
+        f"Probability of each {model.target} under {_described(model)}",
         axis,
         Axis("posterior probability", 0, 1.02),
         series,
@@ -68,7 +87,7 @@ def _regions(model: ClassifierModel, axes: Sequence[Axis], x: Floats, labels: In
         np.unique(winners).tolist() if len(model.classes) > shapes.MOST_OVERLAID else []
     )
     return Regions(
-        f"Where {model.name} predicts each {model.target}",
+        f"Where {_described(model)} predicts each {model.target}",
         axes[0],
         axes[1],
         model.classes,

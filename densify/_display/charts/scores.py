@@ -1,18 +1,19 @@
 """Charts of a model's reports: ROC, calibration, confusion, importance, coefficients, tuning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from densify._core.arrays import Array
+from densify._core.arrays import Array, Floats, sums_by
 from densify._data.results import Results
 from densify._display import layouts
 from densify._display.charts import shapes
 from densify._display.charts.axis import Axis
 from densify._display.charts.framing import MARGIN
 from densify._display.charts.shapes import Chart, Confusion, Curves, Mark, Measure, Scores, Series
-from densify._evaluation.metrics import Outcome
-from densify._reports.classifiers import thresholds
+from densify._evaluation.metrics import SMALLEST_FLOAT, TIED_DIGITS, Outcome
+from densify._options.settings import Catalogue, make_spec
 
 MOST_BARS = 20
 SHARE_RANGE = (-0.02, 1.02)  # so that a curve along 0 or 1 is not hidden by the frame
@@ -20,24 +21,71 @@ NEARLY_PERFECT = 0.9  # An axis of scores reaches down at least to this.
 _UNIT = np.array([0.0, 1.0])
 
 
+def model_text(catalogue: Catalogue, name: str, settings: Mapping[str, object]) -> str:
+    """Such as `knn (k = 15)`: the model, with each setting that is not at its default."""
+    defaults = make_spec(catalogue, name).settings
+    chosen = {
+        key: value for key, value in settings.items() if value not in (None, defaults.get(key))
+    }
+    return name + shapes.settings_text(chosen)
+
+
+def titled_for(charts: Sequence[Chart], model: str) -> list[Chart]:
+    """With the model named in the first title."""
+    return [replace(charts[0], title=f"{charts[0].title}, for {model}"), *charts[1:]]
+
+
 def roc_charts(outcome: Outcome, classes: Sequence[str], positive: int) -> list[Chart]:
-    """The ROC curve of the positive class, or of each of several classes against the rest."""
-    labels = [positive] if len(classes) == 2 else range(len(classes))
-    series = []
-    for label in labels:
-        rates = thresholds(outcome, label, np.ones(2))
-        false, true = np.r_[1 - rates["specificity"], 0], np.r_[rates["recall"], 0]
-        series.append(Series(classes[label], false, true))
+    """The ROC curve of the positive class, or of each of several classes against the rest.
+
+    Scores from different fits do not compare, so each fold has a curve of its own, and their mean
+    is drawn (Fawcett's vertical averaging). Its area is the mean of theirs, as in the metrics.
+    """
+    folds = [outcome.take(rows) for rows in outcome.counting.rows_by_fold()]
+    series, sizes = [], []
+    for label in [positive] if len(classes) == 2 else range(len(classes)):
+        mixed = [fold for fold in folds if 0 < np.mean(fold.actual == label) < 1]
+        if mixed:
+            curve = _mean_curve([_roc_curve(fold, label) for fold in mixed])
+            series.append(Series(classes[label], *curve))
+            sizes.append(float(np.count_nonzero(outcome.actual == label)))
+    areas = [np.trapezoid(own.y, own.x) for own in series]
+    notes = [f"The mean of the curves of {len(folds):,} folds."] if len(folds) > 1 else []
+    if len(classes) > 2:
+        notes.append("Each class against the rest. The AUC is their mean.")
     chart = Curves(
-        f"ROC curve: AUC {outcome.metric('auc'):.3f}",
+        f"ROC curve: AUC {np.mean(areas):.3f}" if areas else "No ROC curve: only one class occurs",
         Axis("false positive rate", *SHARE_RANGE),
         Axis("true positive rate", *SHARE_RANGE),
         [*series, Series("chance", _UNIT, _UNIT, "guide")],
         square=True,
-        notes=[] if len(classes) == 2 else ["Each class against the rest. The AUC is their mean."],
+        notes=notes,
     )
-    sizes = [float(np.count_nonzero(outcome.actual == label)) for label in labels]
     return [shapes.spread_out(chart, sizes, "classes")]
+
+
+def _roc_curve(outcome: Outcome, label: int) -> tuple[Floats, Floats]:
+    """The false and the true positive rate, as the threshold falls."""
+    rest = np.delete(outcome.posteriors, label, axis=1).sum(axis=1)
+    scores = np.log(outcome.posteriors[:, label] + SMALLEST_FLOAT) - np.log(rest + SMALLEST_FLOAT)
+    rank = np.unique(-scores.round(TIED_DIGITS), return_inverse=True)[1]
+    member = outcome.actual == label
+    false = np.r_[0, np.cumsum(sums_by(rank, np.where(member, 0, outcome.mass)))]
+    true = np.r_[0, np.cumsum(sums_by(rank, np.where(member, outcome.mass, 0)))]
+    return false / false[-1], true / true[-1]
+
+
+def _mean_curve(curves: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """The mean height of rising curves from (0, 0) to (1, 1), with their vertical steps kept."""
+    if len(curves) == 1:
+        return curves[0]
+    places = np.unique(np.concatenate([x for x, _ in curves]))
+    totals = np.zeros((len(places), 2))  # on arriving at each place, and on leaving it
+    for x, y in curves:
+        first, last = np.searchsorted(x, places), np.searchsorted(x, places, side="right") - 1
+        between = np.interp(places, x, y)
+        totals += np.where((first <= last)[:, None], y[np.c_[first, last]], between[:, None])
+    return places.repeat(2), totals.ravel() / len(curves)
 
 
 def calibration_charts(report: Results) -> list[Chart]:

@@ -4,14 +4,14 @@ The functions at the end rearrange a chart: under other axis labels, or as small
 has too many groups or classes to read.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
-from densify._display.charts.axis import Axis
+from densify._display.charts.axis import Axis, number_text
 
 MOST_OVERLAID = 6  # More curves than this, on one pair of axes, cannot be told apart.
 MOST_PANELS, MOST_ROWS = 30, 60
@@ -184,6 +184,20 @@ def relabelled(chart: AnyChart, x_label: str | None, y_label: str | None) -> Any
         case Curves() | DensityMap() | Regions():
             changes = {"x": labelled(chart.x, x_label), "y": labelled(chart.y, y_label)}
     return replace(chart, **{name: new for name, new in changes.items() if new is not None})
+
+
+def settings_text(settings: Mapping[str, object]) -> str:
+    """Such as ` (k = 15; vote = distance)`, to follow a name. Empty if there are none."""
+
+    def text(value: object) -> str:
+        if isinstance(value, np.ndarray | list | tuple):
+            return ", ".join(map(text, value))
+        return number_text(value) if isinstance(value, float) else str(value)
+
+    parts = [
+        name if value is True else f"{name} = {text(value)}" for name, value in settings.items()
+    ]
+    return f" ({'; '.join(parts)})" if parts else ""
 
 
 def largest(sizes: Sequence[float], most: int, things: str) -> tuple[list[int], list[str]]:
