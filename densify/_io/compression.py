@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 GZIP_LEVEL = 6
+XZ_READ_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,11 @@ def _packed_gzip(data: bytes | memoryview) -> bytes:
     return gzip.compress(data, GZIP_LEVEL, mtime=0)
 
 
-def _unpacking_bzip2(file: Any) -> Any:
-    import bz2
+def _unpacking_by_arrow(codec: str, file: Any) -> Any:
+    """Python's own bzip2 reader stops in silence at a damaged later stream."""
+    import pyarrow as pa
 
-    return bz2.BZ2File(file)
+    return pa.CompressedInputStream(file, codec)
 
 
 def _packed_bzip2(data: bytes | memoryview) -> bytes:
@@ -43,10 +46,34 @@ def _packed_bzip2(data: bytes | memoryview) -> bytes:
     return bz2.compress(data)
 
 
-def _unpacking_xz(file: Any) -> Any:
-    import lzma
+class _XzStreams:
+    """Reads xz streams end to end, with the zeros that may pad them.
 
-    return lzma.LZMAFile(file)
+    `lzma.LZMAFile` takes padding or a damaged later stream for the end of the file.
+    """
+
+    def __init__(self, file: Any) -> None:
+        import lzma
+
+        self._file = file
+        self._new_stream = partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)
+        self._stream = self._new_stream()
+
+    def read1(self, size: int) -> bytes:
+        """At most `size` unpacked bytes, and none only at the end."""
+        while True:
+            packed = b""
+            if self._stream.eof:
+                packed = self._stream.unused_data.lstrip(b"\0")
+                while not packed:
+                    if not (more := self._file.read(XZ_READ_BYTES)):
+                        return b""
+                    packed = more.lstrip(b"\0")
+                self._stream = self._new_stream()
+            elif self._stream.needs_input and not (packed := self._file.read(XZ_READ_BYTES)):
+                raise EOFError("it ends in the middle of a stream")
+            if unpacked := self._stream.decompress(packed, size):
+                return unpacked
 
 
 def _packed_xz(data: bytes | memoryview) -> bytes:
@@ -55,23 +82,18 @@ def _packed_xz(data: bytes | memoryview) -> bytes:
     return lzma.compress(data)
 
 
-def _unpacking_zstd(file: Any) -> Any:
-    import pyarrow as pa
-
-    return pa.CompressedInputStream(file, "zstd")
-
-
 def _packed_zstd(data: bytes | memoryview) -> bytes:
-    import pyarrow as pa
+    import zstandard  # Arrow writes no checksum, without which damage can pass unseen.
 
-    return bytes(pa.compress(data, "zstd", asbytes=True))
+    return zstandard.ZstdCompressor(write_checksum=True).compress(data)
 
 
+_BZIP2, _ZSTD = rb"BZh\d(1AY&|\x17rE8)", rb"\(\xb5/\xfd|[P-_]\*M\x18"
 COMPRESSIONS = (
     Compression("gzip", ".gz", rb"\x1f\x8b", _unpacking_gzip, _packed_gzip),
-    Compression("bzip2", ".bz2", rb"BZh\d(1AY&|\x17rE8)", _unpacking_bzip2, _packed_bzip2),
-    Compression("xz", ".xz", rb"\xfd7zXZ", _unpacking_xz, _packed_xz),
-    Compression("Zstandard", ".zst", rb"\(\xb5/\xfd|[P-_]\*M\x18", _unpacking_zstd, _packed_zstd),
+    Compression("bzip2", ".bz2", _BZIP2, partial(_unpacking_by_arrow, "bz2"), _packed_bzip2),
+    Compression("xz", ".xz", rb"\xfd7zXZ", _XzStreams, _packed_xz),
+    Compression("Zstandard", ".zst", _ZSTD, partial(_unpacking_by_arrow, "zstd"), _packed_zstd),
 )
 
 

@@ -27,14 +27,28 @@ FORMATS = (
 )
 
 
+_OTHER_FORMATS = {
+    rb"PARE[^\s -~]": "an encrypted Parquet file",
+    rb"ARROW1\0\0": "an Arrow (Feather) file",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"7z\xbc\xaf|Rar!\x1a": "an archive",
+}
+
+
 def format_of(source: Source) -> Format:
     """The first format whose signature the source has."""
+    for signature, name in _OTHER_FORMATS.items():
+        if re.match(signature, source.head):
+            raise DensifyError(
+                f"cannot read {source.name}: it is {name}; save its table as CSV or plain Parquet"
+            )
     for candidate in FORMATS:
         if re.match(candidate.signature, source.head):
             return candidate
         if source.head and unpacked_name(source.path).endswith(candidate.suffixes):
             raise DensifyError(
                 f"cannot read {source.name}: it does not start as {candidate.name} files do, so it "
-                "is damaged or misnamed; if it is text, give it a name that ends in .csv"
+                "is misnamed or damaged; if it is text, give it a name that ends in .csv"
             )
     raise AssertionError("any file can be tried as delimited text")

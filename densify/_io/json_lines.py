@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from densify._core.arrays import Ints
-from densify._data.columns import CodedColumn, Column
+from densify._data.columns import LARGEST_WHOLE, CodedColumn, Column
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import listed, warn
@@ -37,6 +37,11 @@ def read_json_lines(source: Source, request: Request) -> Iterator[Table]:
         keys = _merged(keys, list(records.columns))
     if not keys:
         raise DensifyError(f"{source.name} is empty: its objects have no keys")
+    if request.whole and _is_one_object_of_tables(first):
+        raise DensifyError(
+            f"{source.name} is a single JSON object, not JSON Lines; save one object for each row, "
+            "as pandas does with to_json(orient='records', lines=True)"
+        )
     names = tuple(key.strip() for key in keys)
     wanted = request.columns_to_read(names, [True, True])
     origin, headings = typed_origin(source.name, request.options, "line"), HeadingFilter()
@@ -46,6 +51,17 @@ def read_json_lines(source: Source, request: Request) -> Iterator[Table]:
         gaps = CodedColumn.constant("", len(records.lines))
         columns = {j: records.columns.get(keys[j], gaps) for j in wanted}
         yield headings.applied(table_of_some(names, columns, origin, records.lines))
+
+
+def _is_one_object_of_tables(batches: list[_Records]) -> bool:
+    """Whether there is one record, whose values are columns or a list of rows."""
+    if sum(len(records.lines) for records in batches) != 1:
+        return False
+    cells = [
+        text for records in batches for own in records.columns.values() for text in own.texts()
+    ]
+    nested = [cell.startswith(("[", "{")) for cell in cells]
+    return all(nested) or any(cell.startswith(("[{", "[[")) for cell in cells)
 
 
 def _blocks_of_records(source: Source, request: Request) -> Iterator[_Records]:
@@ -76,9 +92,10 @@ def _by_arrow(block: Block, earlier: _Records) -> _Records | None:
         table = arrow_json.read_json(pa.BufferReader(data), reading, parsing)
     except pa.ArrowInvalid:
         return None
-    if len(table) != len(lines):
-        return None
-    return _Records({key: ArrowColumn(table[key]) for key in earlier.columns}, lines)
+    columns: dict[str, Column] = {key: ArrowColumn(table[key]) for key in earlier.columns}
+    floats = (column.array() for column in columns.values() if not column.is_text)
+    has_long_ids = any(np.any(np.abs(values) >= LARGEST_WHOLE) for values in floats)
+    return None if len(table) != len(lines) or has_long_ids else _Records(columns, lines)
 
 
 def _by_python(block: Block, name: str) -> _Records:
@@ -109,7 +126,7 @@ def _object(text: str, place: str) -> dict[str, Any]:
         return value
     if text.lstrip().startswith("["):
         raise DensifyError(f"{place}: an array is not JSON Lines; `jq -c '.[]'` converts it")
-    raise DensifyError(f"{place}: {cause}; each line must hold one whole object")
+    raise DensifyError(f"{place}: {cause}; in JSON Lines, each line must hold one whole object")
 
 
 def _warn_of_duplicates(text: str, name: str) -> None:

@@ -1,6 +1,8 @@
 """Reads Parquet: only the columns that are needed, each in its own type."""
 
+import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -22,6 +24,8 @@ BATCH_CELLS = 1 << 21
 BUFFER_BYTES = 1 << 18  # for each column. Without a buffer, Arrow holds a whole row group.
 SEARCHED_BYTES = 1 << 22  # A file's optional indexes make the place of a joint this uncertain.
 _END_AND_START = b"PAR1PAR1"
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+_BRACKETS = {"left": "[)", "right": "(]", "both": "[]", "neither": "()"}  # by the closed end
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class ParquetPart:
     row_groups: range
     rows_before: int
     file_size: int | None
+    index: range | None = None  # the first column, if pandas kept it as a range in the metadata
 
     def read(self) -> Table:
         """The rows of these groups."""
@@ -51,18 +56,20 @@ class ParquetPart:
         before = self.rows_before
         for rows, columns in self._columns(file, whole):
             lines = np.arange(before + 1, before + rows + 1)
+            if self.index is not None:
+                columns[0] = _column_of_range(self.index[before : before + rows])
             before += rows
             yield headings.applied(table_of_some(self.names, columns, self.origin, lines))
 
     def _columns(self, file: Any, whole: bool) -> Iterator[tuple[int, dict[int, Column]]]:
         import pyarrow as pa
 
-        own_names = file.schema_arrow.names
+        schema = file.schema_arrow
+        own_names, kinds = schema.names, schema.types
         # Arrow chooses by name, and takes a dot for a step into a nested column.
         by_name = len(set(own_names)) == len(own_names) and "." not in "".join(own_names)
         chosen = [own_names[j] for j in self.wanted.values()] if by_name else None
         positions = range(len(self.wanted)) if by_name else self.wanted.values()
-        kinds = file.schema_arrow.types
         size = min(BATCH_ROWS, BATCH_CELLS // len(self.wanted))
         if any(pa.types.is_nested(kinds[j]) for j in self.wanted.values()):
             size = min(size, max(BATCH_CELLS // _values_in_a_row(file.metadata), 1))
@@ -79,9 +86,18 @@ class ParquetPart:
                 batch.validate(full=True)
             any_rows = True
             pairs = zip(self.wanted, positions, strict=True)
-            yield len(batch), {j: _column(batch.column(position)) for j, position in pairs}
+            yield (
+                len(batch),
+                {j: _column(batch.column(at), schema.field(self.wanted[j])) for j, at in pairs},
+            )
         if not any_rows:
-            yield 0, {j: _column(pa.nulls(0, kinds[own])) for j, own in self.wanted.items()}
+            yield (
+                0,
+                {
+                    j: _column(pa.nulls(0, kinds[own]), schema.field(own))
+                    for j, own in self.wanted.items()
+                },
+            )
 
 
 def read_parquet(source: Source, request: Request) -> Iterator[Table]:
@@ -114,6 +130,7 @@ def _opened(source: Source) -> Any:
             buffer_size=BUFFER_BYTES,
             pre_buffer=False,
             page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # In nanoseconds, dates past 2262 wrap around.
         )
         if _follows_another(data, file.metadata):
             raise DensifyError(
@@ -144,30 +161,106 @@ def _follows_another(data: BinaryIO, metadata: Any) -> bool:
 
 
 def _whole_file(source: Source, request: Request, file: Any) -> ParquetPart:
+    import pyarrow as pa
+
     from densify._data.arrow_text import is_string
 
     with damage_named(source.name, "Parquet"):
-        schema = file.schema_arrow
-        own_names, kinds = schema.names, schema.types
-        # pandas stores its index last, where it would be the default target. In CSV it is first.
-        index = (schema.pandas_metadata or {}).get("index_columns", [])
-    order = sorted(range(len(own_names)), key=lambda j: own_names[j] not in index)
-    names = tuple(own_names[j].strip() for j in order)
-    if not names:
+        fields = list(file.schema_arrow)
+        index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    # An unnamed index of whole numbers is only what filtering left of pandas' row numbers.
+    order = [
+        j
+        for j, own in enumerate(fields)
+        if not (
+            own.name in index
+            and _UNNAMED_INDEX.fullmatch(own.name)
+            and pa.types.is_integer(own.type)
+            and not _pandas_type(own)
+        )
+    ]
+    if not order:
         raise DensifyError(f"{source.name} is empty: it has no columns")
+    # pandas stores its index last, where it would be the default target. In CSV it is first.
+    order.sort(key=lambda j: fields[j].name not in index)
+    names = tuple(fields[j].name.strip() for j in order)
+    worded = [is_string(fields[j].type) for j in order[:2]]
+    places = dict(enumerate(order))
+    index_name, index_values = _range_index(index, file.metadata.num_rows)
+    if index_name in names:
+        index_values = None
+    if index_values is not None:
+        names, worded, places = (index_name, *names), [False, *worded], dict(enumerate(order, 1))
     require_few_columns(source.name, len(names))
-    worded = [is_string(kinds[j]) for j in order[:2]]
-    wanted = {j: order[j] for j in request.columns_to_read(names, worded)}
+    # At least one stored column is read, since the batches give the number of rows.
+    chosen = {*request.columns_to_read(names, worded), min(places)}
+    wanted = {j: place for j, place in places.items() if j in chosen}
     origin = typed_origin(source.name, request.options, "row")
     path, row_groups = os.path.realpath(source.path), range(file.num_row_groups)
-    return ParquetPart(path, names, origin, wanted, row_groups, 0, source.size)
+    return ParquetPart(path, names, origin, wanted, row_groups, 0, source.size, index_values)
 
 
-def _column(cells: Any) -> Column:
+def _range_index(index: list[Any], rows: int) -> tuple[str, range | None]:
+    """The name and the values of a named RangeIndex, which pandas stores as no column."""
+    for level in index:
+        if isinstance(level, dict) and level.get("name") is not None:
+            values = range(level["start"], level["stop"], level["step"])
+            if len(values) == rows:  # Another program may have filtered the rows since.
+                return str(level["name"]).strip(), values
+    return "", None
+
+
+def _column_of_range(values: range) -> Column:
+    from densify._data import arrow
+    from densify._data.arrow_columns import ArrowColumn
+
+    return ArrowColumn.of_cells(
+        arrow.from_numbers(np.arange(values.start, values.stop, values.step))
+    )
+
+
+def _pandas_type(field: Any) -> tuple[str, dict[str, Any]] | None:
+    """The name and the parameters of a pandas extension type, whether or not pandas is loaded."""
+    import pyarrow as pa
+
+    if isinstance(field.type, pa.ExtensionType):
+        name, parameters = field.type.extension_name, field.type.__arrow_ext_serialize__()
+    else:
+        metadata = field.metadata or {}
+        name = metadata.get(b"ARROW:extension:name", b"").decode()
+        parameters = metadata.get(b"ARROW:extension:metadata")
+    return (name, json.loads(parameters)) if name.startswith("pandas.") else None
+
+
+def _column(cells: Any, field: Any) -> Column:
+    """A pandas period becomes its first moment, and an interval its text, as in (0, 5]."""
     import pyarrow as pa
 
     from densify._data.arrow_columns import ArrowColumn
 
-    if cells.type == pa.string_view():  # Few of Arrow's functions take it.
-        cells = cells.cast(pa.string())
-    return ArrowColumn(pa.chunked_array([cells]))
+    stored = cells.storage if isinstance(cells, pa.ExtensionArray) else cells
+    match _pandas_type(field):
+        case ("pandas.period", {"freq": frequency}):
+            return ArrowColumn.of_cells(_period_starts(stored, frequency))
+        case ("pandas.interval", {"closed": closed}):
+            opening, closing = tuple(_BRACKETS[closed])
+            texts = [
+                ends and f"{opening}{ends['left']}, {ends['right']}{closing}"
+                for ends in stored.to_pylist()
+            ]
+            return ArrowColumn.of_values(texts)
+    return ArrowColumn.of_cells(
+        stored if isinstance(cells.type, pa.FixedShapeTensorType) else cells
+    )
+
+
+def _period_starts(ordinals: Any, frequency: str) -> Any:
+    import pandas as pd
+    import pyarrow as pa
+
+    periods = pd.PeriodIndex.from_ordinals(
+        ordinals.fill_null(pd.NaT.value).to_numpy(), freq=frequency
+    )
+    starts = pa.array(periods.start_time)
+    is_within_a_day = re.fullmatch(r"\d*(h|min|[mun]?s|[HTSLUN])", frequency)
+    return starts if is_within_a_day else starts.cast(pa.date32())

@@ -8,12 +8,13 @@ from itertools import groupby
 from operator import attrgetter
 
 from densify._data import cells
-from densify._data.columns import NumberColumn
+from densify._data.columns import CodedColumn, NumberColumn
 from densify._data.spelling import folded
 from densify._data.table import Origin, Table, concatenated
 from densify._errors import DensifyError
 from densify._feedback import counted, listed, listener, warn
 from densify._io.base import LAYOUT_OPTIONS, Format, Part, ReadPart
+from densify._io.folders import InputFile, input_files
 from densify._io.formats import format_of
 from densify._io.request import Expected, ReadOptions, Request
 from densify._io.source import Source
@@ -54,19 +55,49 @@ class _Reordered:
         return Table(self.names, columns, self.origin, table.lines)
 
 
+@dataclass(frozen=True)
+class _Partitioned:
+    """A part with the columns that its folders' names hold, after its own."""
+
+    part: Part
+    partitions: dict[str, str]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.part.names, *self.partitions)
+
+    @property
+    def origin(self) -> Origin:
+        return self.part.origin
+
+    def read(self) -> Table:
+        table = self.part.read()
+        added = (CodedColumn.constant(value, len(table)) for value in self.partitions.values())
+        return replace(table, names=self.names, columns=(*table.columns, *added))
+
+
 def _parts(paths: Sequence[str], request: Request, unread: bool) -> Iterator[Part]:
     first: tuple[tuple[str, ...], Origin] | None = None
-    for part in _file_parts(paths[0], request, unread):
+    files = input_files(paths)
+    if len(files) > 1:
+        request = replace(request, only_file=False)
+    for part in _partitioned_parts(files[0], request, unread):
         first = first or (part.names, part.origin)
         yield part
     assert first
     names, origin = first
     later = _for_later_files(request, names, origin)
-    for path in paths[1:]:
+    for file in files[1:]:
         order = None
-        for part in _file_parts(path, later, unread):
+        for part in _partitioned_parts(file, later, unread):
             order = order or _order_of(part, names, origin)
             yield _Reordered(part, names, order, replace(part.origin, headed=origin.headed))
+
+
+def _partitioned_parts(file: InputFile, request: Request, unread: bool) -> Iterator[Part]:
+    for part in _file_parts(file.path, request, unread):
+        lacking = {key: value for key, value in file.partitions.items() if key not in part.names}
+        yield _Partitioned(part, lacking) if lacking else part
 
 
 def _file_parts(path: str, request: Request, unread: bool) -> Iterator[Part]:

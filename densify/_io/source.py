@@ -2,13 +2,13 @@
 
 import io
 import os
+import re
 import select
 import stat
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from densify._errors import DensifyError
@@ -18,6 +18,9 @@ STANDARD_INPUT = "-"
 PATIENCE = 0.3  # seconds to wait for a pipe to fill a block, before passing on what has come
 SIGNATURE_BYTES = 8  # enough to tell the formats apart
 HEAD_BYTES = 4096
+_BEYOND_THE_LIBRARY = re.compile(
+    "not (yet )?(supported|implemented)|unsupported|too much memory", re.I
+)
 
 
 class Source:
@@ -118,6 +121,11 @@ def damage_named(name: str, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split()).rstrip(".")
+        if isinstance(error, NotImplementedError) or _BEYOND_THE_LIBRARY.search(cause):
+            raise DensifyError(
+                f"cannot read {name}: it uses a type or a feature of {kind} that is not supported "
+                f"({cause}); save it again without that"
+            ) from None
         raise DensifyError(
             f"cannot read {name}: it is not a whole {kind} file, so it may be damaged or "
             f"cut short ({cause})"
@@ -147,9 +155,6 @@ class _Peeked(io.RawIOBase):
 
 
 def _opened(path: str, name: str) -> io.FileIO:
-    if path != STANDARD_INPUT and os.path.isdir(path):  # noqa: PTH112 - Path("") is a folder
-        example = str(Path(path, "*"))
-        raise DensifyError(f"cannot read {name}: it is a folder; name its files, as in {example}")
     try:
         return io.FileIO(os.dup(0) if path == STANDARD_INPUT else path)
     except OSError as error:

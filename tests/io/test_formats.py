@@ -129,7 +129,7 @@ def test_a_misnamed_file_and_a_folder_are_explained(cli):
     Path("t.parquet").write_text("version 1\nsize 12\n")
     Path("data").mkdir()
     assert "does not start as Parquet files do" in cli("parzen t.parquet").err
-    assert "it is a folder" in cli("parzen data").err
+    assert "holds no data file" in cli("parzen data").err
 
 
 def test_typed_cells_are_spelled_as_in_csv(scratch):

@@ -128,8 +128,6 @@ class LogDensity:
         return np.asarray(np.log(weights / weights.sum()) - np.sum(self.row_units**2, axis=1) / 2)
 
 
-
-
 @dataclass
 class _Climbers:
     places: Floats

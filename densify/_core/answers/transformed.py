@@ -68,8 +68,6 @@ class TransformedDensity:
         return self.smooth.log_density(z) + self.log_factor(z)
 
 
-
-
 def line_nodes(estimate: TransformedDensity) -> Floats:
     """Rising values of z: close together within reach of a row, and none between far rows."""
     smooth = estimate.smooth

@@ -38,8 +38,6 @@ COARSEST_FOURIER_ERROR = 1e-7  # as a bound; the error itself is then near the p
 SHARE_FOR_IMAGES = 0.9  # of their half of the tolerance; the rest is for those out of reach
 
 
-
-
 def product_log_sums(
     sources: Sources, domain: Domain, queries: Floats, leave_out: Ints, reach: Floats
 ) -> Floats:
@@ -160,8 +158,6 @@ def _squares(x: Floats, rows: Floats, sharpness: Floats) -> Floats:
     squares *= squares
     squares *= sharpness
     return squares
-
-
 
 
 class FourierSums:

@@ -239,8 +239,6 @@ class ParzenDensity:
         return np.asarray(at_points + np.bincount(owner, signs * at_images, len(x)))
 
 
-
-
 class LowestSearch:
     """Looks for the `count` queries with the lowest log sum + shift, up to a ceiling."""
 

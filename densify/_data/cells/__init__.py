@@ -16,7 +16,7 @@ from densify._data.cells.levels import (
     text_at,
     texts,
 )
-from densify._data.cells.quantities import number_style, numbers, unit_of, vectors
+from densify._data.cells.quantities import number_style, numbers, plain_numbers, unit_of, vectors
 
 __all__ = [
     "MOST_PLAIN_CATEGORIES",
@@ -31,6 +31,7 @@ __all__ = [
     "mostly_distinct",
     "number_style",
     "numbers",
+    "plain_numbers",
     "text_at",
     "texts",
     "unit_of",

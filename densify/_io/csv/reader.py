@@ -15,13 +15,14 @@ import numpy as np
 from densify._core.arrays import Array
 from densify._core.workers import map_blocks
 from densify._data.columns import TextColumn
+from densify._data.spelling import NUMBER_LIKE
 from densify._data.table import Table
 from densify._errors import DensifyError
-from densify._feedback import counted
+from densify._feedback import counted, notice
 from densify._io.base import require_few_columns, table_of_some
 from densify._io.csv.dialect import PUNCTUATION
-from densify._io.csv.rows import SPACES, WIDE_SPACES, cell_reader, swallows_rows
-from densify._io.csv.survey import SAMPLE_LINES, survey
+from densify._io.csv.rows import COMMENT, SPACES, WIDE_SPACES, cell_reader, swallows_rows
+from densify._io.csv.survey import SAMPLE_LINES, has_comments, survey
 from densify._io.request import LINES_TO_WAIT_FOR, Request
 from densify._io.source import Source
 from densify._io.text import Block, TextBlocks
@@ -57,8 +58,11 @@ class _Reader:
             self.measured = [j for j in self.wanted if not labels[j]]
         for _ in range(layout.start):
             self.pending.popleft()
-        for _ in layout.headings:
-            next(self._rows())
+        self.skips_comments = False  # The header may itself start with #, as NumPy's does.
+        for heading in layout.headings:
+            while next(self._rows())[0] <= heading.line:  # Comments may stand above the units.
+                pass
+        self.skips_comments = has_comments(sample)
         blocks.size_blocks(request.whole)
 
     def tables(self, blocks_at_once: int) -> Iterator[Table]:
@@ -112,8 +116,11 @@ class _Reader:
         self.last_line = block.numbers.stop - 1
         return True
 
+    def _may_hold_comments(self, block: Block) -> bool:
+        return self.skips_comments and b"#" in block.data
+
     def _by_arrow(self, block: Block) -> Table | None:
-        if not (self._arrow_pays and block.numbers):
+        if not (self._arrow_pays and block.numbers) or self._may_hold_comments(block):
             return None
         from densify._io.csv import columnar
 
@@ -126,7 +133,7 @@ class _Reader:
 
     def _by_python(self, block: Block) -> Table:
         lines, numbers = block.lines(), block.line_numbers()
-        cells = self._split_plainly(lines)
+        cells = None if self._may_hold_comments(block) else self._split_plainly(lines)
         if cells is None:
             self.pending.extend(lines)
             self.last_line = block.numbers.stop - 1
@@ -173,6 +180,10 @@ class _Reader:
         taken: list[str] = []
         reader = cell_reader(self._lines_noted_in(taken), delimiter)
         while self.pending:
+            if self.skips_comments and COMMENT.match(self.pending[0]):
+                self.pending.popleft()
+                notice(f"{self.origin.name}: skipped the comment lines, which start with #")
+                continue
             line = self.last_line - len(self.pending) + 1
             taken.clear()
             try:
@@ -207,9 +218,11 @@ class _Reader:
             return True
         if row in self.repeats.companions:
             return False
+        is_note = not any(row[1:]) and not NUMBER_LIKE.fullmatch(row[0])
+        note = "if it is a note or a comment, remove it; else " if is_note else ""
         raise DensifyError(
             f"{self.origin.name}, line {line}: {counted(len(row), 'cell')} where the table has "
-            f"{counted(width, 'column')}; fix the row, or if the layout was misread, "
+            f"{counted(width, 'column')}; {note}fix the row, or if the layout was misread, "
             f"set {setting('delimiter')} or {setting('skip_rows')}"
         )
 

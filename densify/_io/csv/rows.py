@@ -14,7 +14,7 @@ from densify._data.spelling import DATE, MISSING, NUMBER, NUMBER_LIKE
 SPACES, WIDE_SPACES, NO_DELIMITER = " ", "  ", "\0"
 COMMENT = re.compile(r"\s*#(?:[#\s]|$)")
 CLOCK = re.compile(
-    r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?i: ?[ap]\.?m\.?)?(?: ?(?:Z|UTC|GMT|[-+]\d\d:?\d\d))?"
+    r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?i: ?[ap]\.?m\.?)?(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?"
 )
 FEWEST_ROWS_OF_WORDS = 3  # An address on two lines may have a comma in each.
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from densify._data.spelling import folded
 from densify._data.table import Origin
@@ -11,7 +12,15 @@ from densify._io.csv import units
 from densify._io.csv.dialect import declared_delimiter, find_decimal_mark, find_delimiter
 from densify._io.csv.header import column_names, is_header
 from densify._io.csv.repeats import RepeatFilter, without_repeats
-from densify._io.csv.rows import NO_DELIMITER, Row, column, is_numeric, sample_rows, usual_width
+from densify._io.csv.rows import (
+    COMMENT,
+    NO_DELIMITER,
+    Row,
+    column,
+    is_numeric,
+    sample_rows,
+    usual_width,
+)
 from densify._io.csv.titles import table_start
 from densify._io.request import Expected, ReadOptions
 from densify._setting_names import setting
@@ -45,6 +54,11 @@ class Layout:
         return RepeatFilter(self.names if self.headings else ("",) * len(self.names), companions)
 
 
+def has_comments(lines: list[str]) -> bool:
+    """Whether a file opens with a `#` comment, which makes its later lines of `#` comments too."""
+    return bool(COMMENT.match(next(filter(str.strip, lines), "")))
+
+
 def survey(
     name: str, lines: list[str], options: ReadOptions, expected: Expected | None
 ) -> tuple[Layout, Origin]:
@@ -53,6 +67,9 @@ def survey(
     declaration, declared = "", None
     if first is not None and (declared := declared_delimiter(lines[first])):
         declaration, lines = lines[first], [*lines[:first], "", *lines[first + 1 :]]
+    if has_comments(lines):
+        head = len(list(takewhile(lambda line: COMMENT.match(line) or not line.strip(), lines)))
+        lines = lines[:head] + ["" if COMMENT.match(line) else line for line in lines[head:]]
     if expected and expected.training and any(map(str.strip, lines)):
         given = replace(options, delimiter=declared or options.delimiter)
         options = _as_far_as_they_fit(given, lines, expected, expected.training)

@@ -109,8 +109,6 @@ def _ticks(axis: Axis, low: float, high: float, cells: int) -> Floats:
     return ticks
 
 
-
-
 def default_ends(model: DensityModel, column: int, cells: int) -> tuple[float, float]:
     """In the data's units: the extent of all groups, unless far rows make the steps too long."""
     extents = np.array([density.extent() for density in model.densities])[:, :, column]
