@@ -122,7 +122,7 @@ def fit_machine(
     points, encodings = _with_target_encodings(points_of(rows, targets, tuned), rows.features)
     # The feature behind each column, the appended ones included.
     appended = [encoding.source for encoding in encodings for _ in encoding.table.T]
-    origins = np.array([*range(len(rows.features)), *appended])
+    origins = np.array([*range(len(rows.features)), *appended], np.intp)
     is_category = np.r_[categories_among(rows.features), np.zeros(len(appended), bool)]
     coordinates = fit_coordinates(points.x, points.mass, is_category)
     problems = [
