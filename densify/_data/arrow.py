@@ -1,10 +1,13 @@
-"""Between Arrow's arrays and NumPy's or Python's.
+"""Converts Arrow's arrays to and from NumPy's, and to the text that a CSV file would hold.
 
 All goes through buffers, because `pyarrow.array`, `pyarrow.scalar` and `to_numpy` import pandas,
 which takes longer than reading a million numbers.
 """
 
+import datetime
+import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,14 +15,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from densify._core.arrays import Array, Bools, Floats, Ints
+from densify._data.spelling import duration_text
+from densify._options.parsers import number_text
 
 Cells: TypeAlias = Any  # an Arrow array, whole or in chunks
 
+# Between these sizes, Arrow and Python both print a float without an exponent.
+SMALLEST_PLAIN, LARGEST_PLAIN = 1e-4, 1e10
 
-def from_numbers(values: Array, gaps: Bools | None = None) -> Cells:
-    """The same memory as an Arrow array, with nulls at the `gaps`."""
+
+def from_numbers(values: Array, missing: Bools | None = None) -> Cells:
+    """The same memory as an Arrow array, with nulls at the `missing`."""
     values = np.ascontiguousarray(values)
-    present = None if gaps is None or not gaps.any() else _bits(~gaps)
+    present = None if missing is None or not missing.any() else _bits(~missing)
     data = _bits(values) if values.dtype == bool else pa.py_buffer(values)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [present, data])
 
@@ -144,3 +152,93 @@ def list_values(lists: Cells) -> Floats:
 
 def _bits(flags: Bools) -> Any:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def as_texts(cells: Cells) -> Cells:
+    """Chunked strings without nulls or padding."""
+    texts = [_chunk_texts(chunk) for chunk in chunks_of(cells)]
+    return pa.chunked_array(texts, pa.string())
+
+
+def as_doubles(cells: Cells) -> Floats:
+    """Typed numbers, with NaN for null. A float32 is read as printed: 0.1, not 0.1000000015."""
+    if cells.type == pa.float32() or pa.types.is_decimal(cells.type):
+        cells = cells.cast(pa.string())
+    return to_numbers(cells.cast(pa.float64(), safe=False), np.float64)
+
+
+def exact_texts(values: Floats) -> Cells:
+    """`number_text` of each value."""
+    sizes = np.abs(values)
+    texts = _filled(from_numbers(values, np.isnan(values)).cast(pa.string()))
+    has_exponent = (sizes >= LARGEST_PLAIN) | ((sizes > 0) & (sizes < SMALLEST_PLAIN))
+    return patched(texts, has_exponent, lambda rows: map(number_text, values[rows].tolist()))
+
+
+def value_text(value: Any) -> str:
+    """One value of a typed file."""
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return number_text(value)
+    if isinstance(value, bool | list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, datetime.timedelta):
+        return duration_text(value.total_seconds())
+    return str(value).strip().encode(errors="replace").decode()  # JSON may hold half an emoji.
+
+
+def is_string(kind: Any) -> bool:
+    """Whether an Arrow type holds text."""
+    if pa.types.is_dictionary(kind):
+        return is_string(kind.value_type)
+    return kind in (pa.string(), pa.large_string())
+
+
+def _chunk_texts(chunk: Cells) -> Cells:
+    kind, types = chunk.type, pa.types
+    if types.is_dictionary(kind):
+        return _filled(_chunk_texts(chunk.dictionary).take(chunk.indices))
+    if types.is_floating(kind):
+        return exact_texts(as_doubles(chunk))
+    if is_string(kind):
+        return _filled(pc.utf8_trim_whitespace(chunk.cast(pa.string())))
+    if types.is_integer(kind) or types.is_boolean(kind):
+        return _filled(chunk.cast(pa.string()))
+    if types.is_decimal(kind):
+        return _decimal_texts(chunk)
+    if is_number_list(kind):
+        return _list_texts(chunk)
+    if any(test(kind) for test in (types.is_date, types.is_time, types.is_timestamp)):
+        with suppress(pa.ArrowInvalid):  # Arrow may not know the time zone.
+            texts = chunk.cast(pa.string())
+            return _filled(pc.replace_substring_regex(texts, r"\.0+($|[-+Z])", r"\1"))
+    return from_texts(map(value_text, chunk.to_pylist()))
+
+
+def _decimal_texts(chunk: Cells) -> Cells:
+    """Without the exponent that Arrow gives to small decimals, as in 0E-10."""
+    texts = _filled(chunk.cast(pa.string()))
+    has_exponent = to_bools(pc.match_substring(texts, "E"))
+    return patched(
+        texts, has_exponent, lambda rows: (f"{chunk[row].as_py():f}" for row in rows.tolist())
+    )
+
+
+def _list_texts(chunk: Cells) -> Cells:
+    """As JSON arrays, in which a number that is not finite is null."""
+    values, lengths = pc.list_flatten(chunk), list_lengths(chunk)
+    if values.type == pa.float16():
+        values = values.cast(pa.float32())
+    null, opening, comma, closing, nothing = map(text_scalar, ("null", "[", ", ", "]", ""))
+    texts = pc.coalesce(nulled(values, pc.invert(pc.is_finite(values))).cast("string"), null)
+    lists = from_lists(texts, np.nan_to_num(lengths).astype(np.intp), np.isnan(lengths))
+    return _filled(
+        pc.binary_join_element_wise(opening, pc.binary_join(lists, comma), closing, nothing)
+    )
+
+
+def _filled(texts: Cells) -> Cells:
+    return pc.coalesce(texts, text_scalar("")) if texts.null_count else texts

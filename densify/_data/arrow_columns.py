@@ -15,8 +15,7 @@ import pyarrow.compute as pc
 from densify._core.arrays import Array, Bools, Floats, spans
 from densify._core.workers import map_blocks
 from densify._data import arrow
-from densify._data.arrow import Cells
-from densify._data.arrow_text import as_doubles, as_texts, is_string, value_text
+from densify._data.arrow import Cells, as_doubles, as_texts, is_string, value_text
 from densify._data.columns import LARGEST_WHOLE, CodedColumn, Column, NumberColumn, Rows
 
 ROWS_PARSED_AT_ONCE = 1 << 16
@@ -145,13 +144,13 @@ class ArrowColumn(Column):
         levels = chunks[-1].dictionary.to_pylist() if chunks else []
         return CodedColumn(arrow.to_numbers(indices, np.int32).astype(np.intp), tuple(levels))
 
-    def plain_numbers(self, gaps: frozenset[str]) -> Floats | None:
+    def plain_numbers(self, missing: frozenset[str]) -> Floats | None:
         if _is_number(self.cells.type):
             return as_doubles(self.cells)
         numbers, texts = np.empty(len(self)), text_cells(self)
         pieces = spans(len(self), ROWS_PARSED_AT_ONCE)
         try:
-            map_blocks(partial(_parse_into, numbers, texts, gaps), pieces, "Reading numbers")
+            map_blocks(partial(_parse_into, numbers, texts, missing), pieces, "Reading numbers")
         except pa.ArrowInvalid:
             return None
         return numbers
@@ -256,11 +255,11 @@ def _is_long(value: Any) -> bool:
     return isinstance(value, int) and abs(value) > LARGEST_WHOLE
 
 
-def _parse_into(numbers: Floats, texts: Cells, gaps: frozenset[str], rows: slice) -> None:
+def _parse_into(numbers: Floats, texts: Cells, missing: frozenset[str], rows: slice) -> None:
     some = texts.slice(rows.start, rows.stop - rows.start)
-    longest_gap = max((len(gap.encode(errors="replace")) for gap in gaps), default=-1)
-    if np.any(arrow.to_numbers(pc.binary_length(some), np.int32) <= longest_gap):
-        some = arrow.nulled(some, arrow.is_among(some, gaps))
+    longest = max((len(absent.encode(errors="replace")) for absent in missing), default=-1)
+    if np.any(arrow.to_numbers(pc.binary_length(some), np.int32) <= longest):
+        some = arrow.nulled(some, arrow.is_among(some, missing))
     numbers[rows] = arrow.to_numbers(some.cast(pa.float64()), np.float64)
 
 

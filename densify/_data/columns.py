@@ -67,13 +67,13 @@ class Column(ABC):
         codes = [numbers.setdefault(text, len(numbers)) for text in self.texts()]
         return CodedColumn(np.array(codes, np.intp), tuple(numbers))
 
-    def plain_numbers(self, gaps: frozenset[str]) -> Floats | None:
-        """The values, if every cell is one of the `gaps` or a number such as -1.5e3; else None."""
+    def plain_numbers(self, missing: frozenset[str]) -> Floats | None:
+        """The values, if every cell is `missing` or a number such as -1.5e3; else None."""
         texts = self.texts()
         if "_" in "".join(texts):  # Python would read 1_000 as a number.
             return None
         try:
-            return np.array(["nan" if text in gaps else text for text in texts], float)
+            return np.array(["nan" if text in missing else text for text in texts], float)
         except ValueError:
             return None
 
@@ -127,7 +127,7 @@ class NumberColumn(Column):
         distinct, codes = np.unique(self.values, return_inverse=True)
         return CodedColumn(codes, tuple(map(number_text, distinct.tolist())))
 
-    def plain_numbers(self, gaps: frozenset[str]) -> Floats:
+    def plain_numbers(self, missing: frozenset[str]) -> Floats:
         return np.ascontiguousarray(self.values, float)  # Each later pass is then quicker.
 
 

@@ -20,7 +20,6 @@ from densify._data.columns import NumberColumn
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import warn
-from densify._options.parsers import number_text
 from densify._setting_names import setting
 
 Unit = Literal["number", "date", "timestamp", "clock"]
@@ -90,7 +89,7 @@ def unit_of(table: Table, column: int, date_format: str | None = None) -> Unit:
 
 
 def times(table: Table, column: int, date_format: str | None = None) -> Floats:
-    """Numbers as they are, dates and timestamps in days, clock times in hours, and gaps as NaN."""
+    """Numbers as they are, dates and timestamps in days, and clock times in hours."""
     unit = unit_of(table, column, date_format)
     if unit == "number":
         if cells.kind_of(table, column) in ("categories", "free text"):
@@ -103,9 +102,9 @@ def times(table: Table, column: int, date_format: str | None = None) -> Floats:
 
 
 def read_times(table: Table, column: int, unit: Unit, date_format: str | None) -> Times:
-    """A column of dates or of clock times. Any other cell but a gap is an error."""
-    coded, gaps = cells.coded(table, column), table.origin.gaps
-    filled = [number for number, text in enumerate(coded.levels) if text not in gaps]
+    """A column of dates or of clock times. Any other cell that is not missing is an error."""
+    coded, missing = cells.coded(table, column), table.origin.gaps
+    filled = [number for number, text in enumerate(coded.levels) if text not in missing]
     texts = [coded.levels[number] for number in filled]
     if unit != "clock" and date_format is None:
         date_format = _order_shown(texts, f"{table.origin.name}, column {table.names[column]!r}")
@@ -156,11 +155,6 @@ def written(values: Floats, unit: Unit, exact: bool = False) -> list[str]:
     return [text if is_known else "" for text, is_known in zip(texts, known, strict=True)]
 
 
-def duration_text(seconds: float) -> str:
-    """A typed duration as a number with its unit, so that it is not taken for a time of day."""
-    return f"{number_text(seconds)} s"
-
-
 def _diagnosis(text: str, unit: Unit) -> str:
     if zone := _NAMED_ZONE.search(text):
         return (
@@ -188,10 +182,10 @@ def _warn_of_wrong_century(name: str, texts: Sequence[str], days: Floats) -> Non
 
 
 def _sample(table: Table, column: int) -> list[str]:
-    own, gaps = table.columns[column], table.origin.gaps
+    own, missing = table.columns[column], table.origin.gaps
     spread_out = own.take(slice(None, None, max(1, len(own) // SAMPLED_CELLS))).texts()
-    sample = [text for text in spread_out if text not in gaps]
-    return sample or [text for text in own.coded().levels if text not in gaps][:SAMPLED_CELLS]
+    sample = [text for text in spread_out if text not in missing]
+    return sample or [text for text in own.coded().levels if text not in missing][:SAMPLED_CELLS]
 
 
 def _mostly(tests: list[bool]) -> bool:

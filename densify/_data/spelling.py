@@ -1,4 +1,4 @@
-"""How people write numbers, gaps and dates."""
+"""How people write numbers, missing values, dates and the names of identifiers."""
 
 import itertools
 import re
@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from densify._core.records import stored
+from densify._options.parsers import number_text
 
 MISSING = frozenset(
     "".join(letters)
@@ -102,3 +103,8 @@ def item_names(name: str, length: int) -> list[str]:
 def without_item(name: str) -> str:
     """The name of the column of lists, if this is one of its `item_names`."""
     return re.sub(r"\[\d+\]$", "", name)
+
+
+def duration_text(seconds: float) -> str:
+    """A typed duration as a number with its unit, so that it is not taken for a time of day."""
+    return f"{number_text(seconds)} s"

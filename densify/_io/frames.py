@@ -10,8 +10,8 @@ import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats
 from densify._data.columns import LARGEST_WHOLE, CodedColumn, Column, NumberColumn
-from densify._data.dates import duration_text
 from densify._data.results import Results
+from densify._data.spelling import duration_text
 from densify._data.table import Origin, Table
 from densify._errors import DensifyError
 from densify._options.parsers import label
@@ -102,7 +102,7 @@ def as_column(values: Any) -> Column:
         texts = list(map(duration_text, (distinct / np.timedelta64(1, "s")).tolist()))
     else:
         texts = list(map(_text, distinct))
-    # Two values may have one text, and a gap has the code −1, which picks the last.
+    # Two values may have one text, and a missing one has the code −1, which picks the last.
     merged, levels = pd.factorize(np.array([*texts, ""], object))
     return CodedColumn(merged[codes], tuple(levels))
 
@@ -218,7 +218,7 @@ def _as_printed(narrow: Array) -> Floats:
     if narrow.dtype == np.float16:
         return narrow.astype(str).astype(float)
     from densify._data import arrow
-    from densify._data.arrow_text import as_doubles
+    from densify._data.arrow import as_doubles
 
     return as_doubles(arrow.from_numbers(narrow.astype(np.float32)))
 
@@ -240,7 +240,7 @@ def _series_as_rows(series: Any, features: Sequence[str]) -> Any:
 
 
 def _as_array(values: Any) -> Array:
-    """Whole numbers with gaps stay whole, as objects, where NumPy would make them floats."""
+    """Whole numbers with missing values stay whole, as objects; NumPy would make floats."""
     if np.ma.is_masked(values):
         return np.where(values.mask, np.nan, values.data.astype(object))
     if _has_arrow_cells(values):

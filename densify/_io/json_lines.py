@@ -13,11 +13,9 @@ from densify._data.columns import LARGEST_WHOLE, CodedColumn, Column
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import listed, warn
-from densify._io.base import require_few_columns, table_of_some
-from densify._io.request import Request
-from densify._io.source import Source
-from densify._io.text import Block, TextBlocks
-from densify._io.typed import HeadingFilter, typed_origin
+from densify._io.csv.extra_headers import HeadingFilter
+from densify._io.request import Request, require_few_columns, table_of_some, typed_origin
+from densify._io.source import Block, Source, TextBlocks
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class _Records:
 
 
 def read_json_lines(source: Source, request: Request) -> Iterator[Table]:
-    """An object that lacks a key has a gap there. A stream keeps the columns that it began with."""
+    """A key that an object lacks is a missing value. A stream keeps its first columns."""
     batches = _blocks_of_records(source, request)
     first = list(batches) if request.whole else [next(batches)]
     keys: list[str] = []
@@ -48,8 +46,8 @@ def read_json_lines(source: Source, request: Request) -> Iterator[Table]:
     for records in (each for some in (first, batches) for each in some):
         if late := records.columns.keys() - set(keys):
             warn(f"{source.name}: {listed(sorted(late))} is not in its first lines, so is left out")
-        gaps = CodedColumn.constant("", len(records.lines))
-        columns = {j: records.columns.get(keys[j], gaps) for j in wanted}
+        missing = CodedColumn.constant("", len(records.lines))
+        columns = {j: records.columns.get(keys[j], missing) for j in wanted}
         yield headings.applied(table_of_some(names, columns, origin, records.lines))
 
 
@@ -138,7 +136,7 @@ def _warn_of_duplicates(text: str, name: str) -> None:
 def _merged(keys: list[str], more: list[str]) -> list[str]:
     """The keys, with each new one after the key that it follows in `more`.
 
-    Writers leave out the keys of gaps, and the last column is the default target.
+    Writers leave out the keys of missing values, and the last column is the default target.
     """
     known = set(keys)
     following: dict[str | None, list[str]] = {}

@@ -13,10 +13,9 @@ import numpy as np
 from densify._data.columns import Column
 from densify._data.table import Origin, Table, concatenated
 from densify._errors import DensifyError
-from densify._io.base import require_few_columns, table_of_some
-from densify._io.request import Request
+from densify._io.csv.extra_headers import HeadingFilter
+from densify._io.request import Request, require_few_columns, table_of_some, typed_origin
 from densify._io.source import Source, damage_named
-from densify._io.typed import HeadingFilter, typed_origin
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 BATCH_ROWS = 1 << 16
@@ -163,7 +162,7 @@ def _follows_another(data: BinaryIO, metadata: Any) -> bool:
 def _whole_file(source: Source, request: Request, file: Any) -> ParquetPart:
     import pyarrow as pa
 
-    from densify._data.arrow_text import is_string
+    from densify._data.arrow import is_string
 
     with damage_named(source.name, "Parquet"):
         fields = list(file.schema_arrow)

@@ -14,7 +14,7 @@ from densify._data.columns import Column, NumberColumn
 from densify._data.results import Results
 from densify._errors import DensifyError
 from densify._io.destination import Destination
-from densify._io.printing import Printer, is_rounded
+from densify._io.writer import Printer, is_rounded
 from densify._setting_names import setting
 
 GROUP_ROWS = 1 << 17

@@ -1,11 +1,20 @@
-"""The one entry for input: any files, in any format, as one table."""
+"""The one entry for input: any files and folders, in any format, as one table.
 
+A file's format is known by its first bytes; a new format is a module with its reader, and a line in
+`FORMATS`. A folder stands for its files, and its `key=value` folders give columns (Hive
+partitioning). `pyarrow.dataset` is not used for that, since the files may be in any of our formats.
+"""
+
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
+from urllib.parse import unquote
 
 from densify._data import cells
 from densify._data.columns import CodedColumn, NumberColumn
@@ -13,12 +22,57 @@ from densify._data.spelling import folded
 from densify._data.table import Origin, Table, concatenated
 from densify._errors import DensifyError
 from densify._feedback import counted, listed, listener, warn
-from densify._io.base import LAYOUT_OPTIONS, Format, Part, ReadPart
-from densify._io.folders import InputFile, input_files
-from densify._io.formats import format_of
-from densify._io.request import Expected, ReadOptions, Request
+from densify._io.compression import unpacked_name
+from densify._io.csv.reader import read_csv
+from densify._io.json_lines import read_json_lines
+from densify._io.parquet import PARQUET_SUFFIXES, parquet_parts, read_parquet
+from densify._io.request import (
+    LAYOUT_OPTIONS,
+    Expected,
+    Format,
+    Part,
+    ReadOptions,
+    ReadPart,
+    Request,
+)
 from densify._io.source import Source
+from densify._io.workbook import read_workbook
 from densify._setting_names import setting
+
+_PARQUET = rb"PAR1[^\s -~]"
+_ZIP_OR_OLD_OFFICE = rb"PK\x03\x04|\xd0\xcf\x11\xe0"
+_OBJECT_START = rb'\{\s*(\}|"[^"\n]*"\s*:)'
+# An object on the second line counts too, so that a faulty first line is named as one.
+_JSON = rb"(\xef\xbb\xbf)?\s*(\[\s*)?%s|.*\n(?=.*\}\r?\n)%s" % (_OBJECT_START, _OBJECT_START)
+
+FORMATS = (
+    Format("Parquet", _PARQUET, read_parquet, suffixes=PARQUET_SUFFIXES, parts=parquet_parts),
+    Format(
+        "Excel", _ZIP_OR_OLD_OFFICE, read_workbook, ("sheet", "skip_rows", "header"), (".xlsx",)
+    ),
+    Format("JSON Lines", _JSON, read_json_lines, ("encoding",)),
+    Format("delimited text", rb"", read_csv, ("delimiter", "skip_rows", "header", "encoding")),
+)
+
+
+_OTHER_FORMATS = {
+    rb"PARE[^\s -~]": "an encrypted Parquet file",
+    rb"ARROW1\0\0": "an Arrow (Feather) file",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"7z\xbc\xaf|Rar!\x1a": "an archive",
+}
+
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+TRANSACTION_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file to read, and the value of each partition column in all its rows."""
+
+    path: str
+    partitions: dict[str, str] = field(default_factory=dict)
 
 
 def read_table(paths: Sequence[str], request: Request) -> Table:
@@ -188,3 +242,86 @@ def _without_commas(table: Table) -> Table:
             columns[j] = NumberColumn(cells.numbers(table, j), exact=True)
     origin = replace(table.origin, decimal=None, decimal_given=False)
     return replace(table, columns=tuple(columns), origin=origin)
+
+
+def format_of(source: Source) -> Format:
+    """The first format whose signature the source has."""
+    for signature, name in _OTHER_FORMATS.items():
+        if re.match(signature, source.head):
+            raise DensifyError(
+                f"cannot read {source.name}: it is {name}; save its table as CSV or plain Parquet"
+            )
+    for candidate in FORMATS:
+        if re.match(candidate.signature, source.head):
+            return candidate
+        if source.head and unpacked_name(source.path).endswith(candidate.suffixes):
+            raise DensifyError(
+                f"cannot read {source.name}: it does not start as {candidate.name} files do, so it "
+                "is misnamed or damaged; if it is text, give it a name that ends in .csv"
+            )
+    raise AssertionError("any file can be tried as delimited text")
+
+
+def input_files(paths: Sequence[str]) -> list[InputFile]:
+    """The files that the paths name or hold.
+
+    Within a named folder, every `key=value` gives a column. Above it, or above a named file, a key
+    does so only if its value differs between the paths, as in `sales/*/*.parquet`.
+    """
+    above = [
+        _partitions(Path(path).parts if _is_folder(path) else Path(path).parent.parts)
+        for path in paths
+    ]
+    varying = [key for key in above[0] if _varies([own.get(key) for own in above])]
+    files = []
+    for path, own in zip(paths, above, strict=True):
+        outer = {key: own[key] for key in varying}
+        if not _is_folder(path):
+            files.append(InputFile(path, outer))
+            continue
+        if not (inside := list(_files_in(Path(path)))):
+            raise DensifyError(f"cannot read {path}: the folder holds no data file")
+        for file in inside:
+            files.append(
+                InputFile(str(file), outer | _partitions(file.parent.relative_to(path).parts))
+            )
+    return files
+
+
+def _is_folder(path: str) -> bool:
+    return path != "-" and os.path.isdir(path)  # noqa: PTH112 - Path("") is a folder
+
+
+def _varies(values: list[str | None]) -> bool:
+    return None not in values and len(set(values)) > 1
+
+
+def _partitions(folders: Sequence[str]) -> dict[str, str]:
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder[1:])
+    return {key: "" if value == NULL_PARTITION else value.strip() for key, value in pairs}
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """In natural order, without empty files, and without names that start with `_` or `.`."""
+    try:
+        entries = sorted(folder.iterdir(), key=_natural_order)
+        for entry in entries:
+            if entry.name in TRANSACTION_LOGS:
+                raise DensifyError(
+                    f"cannot read {folder}: it is a {TRANSACTION_LOGS[entry.name]} table, whose "
+                    "files may hold deleted rows; export it as plain Parquet"
+                )
+        for entry in entries:
+            if entry.name.startswith(("_", ".")):
+                continue
+            if entry.is_dir():
+                yield from _files_in(entry)
+            elif entry.stat().st_size:
+                yield entry
+    except OSError as error:
+        raise DensifyError(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    """So that part-2 comes before part-10."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]

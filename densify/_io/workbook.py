@@ -19,13 +19,10 @@ from densify._data.spelling import folded
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import counted, listed, notice, warn
-from densify._io.base import require_few_columns, table_of_some
-from densify._io.csv.dialect import declared_delimiter, find_decimal_mark
-from densify._io.csv.rows import Row
-from densify._io.csv.survey import SAMPLE_LINES, find_layout, skip_that_fits
-from densify._io.request import Request
+from densify._io.csv.dialect import SAMPLE_LINES, Row, declared_delimiter, find_decimal_mark
+from densify._io.csv.layout import find_layout, skip_that_fits
+from densify._io.request import Request, require_few_columns, table_of_some, typed_origin
 from densify._io.source import Source, damage_named
-from densify._io.typed import typed_origin
 from densify._setting_names import setting
 
 # Calamine takes 32 bytes for each cell of the rectangle that the filled ones span.
@@ -53,8 +50,8 @@ class _Sheet:
 
 def read_workbook(source: Source, request: Request) -> Iterator[Table]:
     """One table. Formulas give the values that were last saved."""
+    from densify._data.arrow import value_text
     from densify._data.arrow_columns import ArrowColumn
-    from densify._data.arrow_text import value_text
 
     options, expected = request.options, request.expected
     origin = typed_origin(source.name, options, "row")

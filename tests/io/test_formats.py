@@ -18,7 +18,7 @@ import pytest
 
 from densify import DensifyError, DensifyWarning
 from densify._cli import inputs
-from densify._io import parquet, parquet_writer, text
+from densify._io import parquet, parquet_writer, source
 from densify._io.reading import read_batches, read_parts, read_table
 from densify._io.request import Needed, Request
 
@@ -225,7 +225,9 @@ def test_parquet_parts_are_small_and_read_their_own_rows(scratch, monkeypatch):
         "a, row 4001",
         "b, row 1",
     ]
-    assert [text for t in tables for text in t.columns[2].texts()] == list(map(str, [*numbers, 7]))
+    assert [source for t in tables for source in t.columns[2].texts()] == list(
+        map(str, [*numbers, 7])
+    )
     assert not tables[0].columns[1].is_read
     (scratch / "b").write_text("x\n1\n")
     with pytest.raises(DensifyError, match="has changed"):
@@ -269,7 +271,7 @@ def test_long_json_changes_its_types_and_keys_midway(scratch, monkeypatch):
         "FIRST_BLOCK_BYTES": 300,
         "LARGEST_BLOCK_BYTES": 300,
     }.items():
-        monkeypatch.setattr(text, name, size)
+        monkeypatch.setattr(source, name, size)
     records = [{"n": row, "day": "2024-03-09T10:00:00"} for row in range(100)]
     records[50]["n"], records[80]["late"] = 0.5, "z"
     Path("t").write_text("".join(json.dumps(record) + "\n" for record in records))

@@ -10,8 +10,8 @@ import pytest
 from densify import DensifyError
 from densify._data import cells
 from densify._data.columns import NumberColumn
-from densify._io import text
-from densify._io.csv import columnar
+from densify._io import source
+from densify._io.csv import arrow_reader
 from densify._io.reading import read_batches, read_table
 from densify._io.request import Needed, Request
 
@@ -26,7 +26,7 @@ def as_large(monkeypatch):
             "FIRST_BLOCK_BYTES": 4000,
             "LARGEST_BLOCK_BYTES": 150,
         }.items():
-            monkeypatch.setattr(text, name, size)
+            monkeypatch.setattr(source, name, size)
 
     return switch
 
@@ -82,8 +82,10 @@ def test_untidy_files_read_alike_at_any_size(seed, scratch, as_large):
 @pytest.mark.parametrize("line", ["{},{}", "{}\t{}", " {}   {}", '"{}","{}"', "{};{};", "{} , {}"])
 def test_regular_blocks_take_the_quick_way(line, scratch, as_large, monkeypatch):
     Path("t.csv").write_text("".join(line.format(row, row / 4) + "\n" for row in range(900)))
-    cuts, cut_block = [], columnar.cut_block
-    monkeypatch.setattr(columnar, "cut_block", lambda *a: cuts.append(cut_block(*a)) or cuts[-1])
+    cuts, cut_block = [], arrow_reader.cut_block
+    monkeypatch.setattr(
+        arrow_reader, "cut_block", lambda *a: cuts.append(cut_block(*a)) or cuts[-1]
+    )
     as_large()
     table = read_table(["t.csv"], Request())
     assert len(cuts) > 5

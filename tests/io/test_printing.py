@@ -11,9 +11,8 @@ from densify._data.arrow import from_texts
 from densify._data.arrow_columns import ArrowColumn
 from densify._data.columns import CodedColumn
 from densify._data.results import Results
-from densify._io import arrow_printing
-from densify._io.printing import Printer
-from densify._io.writer import write_text
+from densify._io import arrow_writer
+from densify._io.writer import Printer, write_text
 
 EDGES = [0, -0.0, 1, 0.5, 2.5, 0.125, 1e-4, 1e-5, 1e10, 1e12, 1e16, 5e-324, 1e308, np.inf, -np.inf]
 TEXTS = ["", "a", "a,b", 'say "x"', "two\nlines", "é\\", "=1+1", "-2", "-a", "inf", "100%s", "\x01"]
@@ -36,7 +35,7 @@ def values(rng):
 
 def printed(columns, exact=(), as_json=False, precision=12, spreadsheet=False):
     printer, table = Printer(as_json, precision, spreadsheet), Results.of(columns, exact)
-    quick = bytes(arrow_printing.lines(printer, table))
+    quick = bytes(arrow_writer.lines(printer, table))
     assert quick == printer.lines(table)
     return quick.decode()
 

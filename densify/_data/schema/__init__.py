@@ -1,6 +1,6 @@
 """Which columns are features, and how to find the same ones in another table."""
 
-from densify._data.schema.counters import is_counter
+from densify._data.schema.counters import is_counter, is_identifier
 from densify._data.schema.matching import Schema
 from densify._data.schema.selection import (
     ColumnChoice,
@@ -15,6 +15,7 @@ __all__ = [
     "Schema",
     "choose_features",
     "is_counter",
+    "is_identifier",
     "rejoined",
     "warn_of_twins",
     "without_counters",

@@ -31,16 +31,27 @@ _NAMES_AN_ID = re.compile(
 _MAY_NAME_AN_ID = re.compile(r".*([\W_](no|nr|num|number|key)\.?|#)|key|serial|ssn", re.IGNORECASE)
 
 
-def is_counter(table: Table, column: int) -> bool:
-    """Whether a column is an identifier or a counter, by its name or by its values."""
+def is_identifier(table: Table, column: int) -> bool:
+    """Whether a column's name says that it is an identifier, and it has the values for one."""
     name, own = WORD_START.sub("_", table.names[column]), table.columns[column]
     if IDENTIFIER.fullmatch(table.names[column]):
         return True
-    if own.is_list or not own.is_read or not len(own):
+    is_sure = bool(_NAMES_AN_ID.fullmatch(name))
+    if own.is_list or not (is_sure or _MAY_NAME_AN_ID.fullmatch(name)):
         return False
-    if _NAMES_AN_ID.fullmatch(name):  # With few values, such as a store's, it is a category.
-        distinct = len(own.coded().levels)
-        return distinct > cells.MOST_PLAIN_CATEGORIES or distinct == len(own)
+    levels = own.coded().levels
+    if is_sure:  # With few values, such as a store's, it is a category.
+        return len(levels) > cells.MOST_PLAIN_CATEGORIES or len(levels) == len(own)
+    has_fractions = any("." in level for level in levels)  # as a Reynolds number has
+    return cells.mostly_distinct(len(levels), len(own)) and not has_fractions
+
+
+def is_counter(table: Table, column: int) -> bool:
+    """Whether a column is an identifier by its name, or a counter by its values."""
+    if not (table.columns[column].is_read and len(table)):
+        return False
+    if is_identifier(table, column):
+        return True
     if cells.kind_of(table, column) != "numbers":
         return False
     values = cells.numbers(table, column)
@@ -55,7 +66,7 @@ def is_counter(table: Table, column: int) -> bool:
         return True
     if len(distinct_values) <= len(values) / 2:
         return False
-    if is_whole and (_MAY_NAME_AN_ID.fullmatch(name) or _lacks_ties(distinct_values, len(values))):
+    if is_whole and _lacks_ties(distinct_values, len(values)):
         return True
     return is_ordered and (_steps_regularly(np.sort(values)) or _lacks_tails(values))
 

@@ -1,4 +1,4 @@
-"""A model's features, and how to find the same ones in another table."""
+"""The schema: a model's features, how their cells are read, and how a query's columns match."""
 
 from dataclasses import dataclass, field, replace
 
@@ -86,7 +86,9 @@ class Schema:
             return read_times(table, column, style.unit, style.date_format).values
         return cells.numbers(table, column, self.styles.get(name))
 
-    def matrix(self, table: Table, warn_of_unseen: bool = True) -> Floats:
+    def matrix(
+        self, table: Table, warn_of_unseen: bool = True, warn_of_blank: bool = True
+    ) -> Floats:
         """One column per feature: numbers, or the numbers of levels, with NaN where missing."""
         x = np.empty((len(table), len(self.features)), order="F")
         # An array has a column for each of a list's numbers, and so no column of lists.
@@ -107,12 +109,16 @@ class Schema:
                 block[:, 0] = self.numbers(table, column, name)
                 if name not in self.dates:
                     _require_unit(table, column, block[:, 0], self.units.get(name, ""))
-            self._check_missing(table, column, name, np.isnan(block))
+            missing = np.isnan(block)
+            if self.missing == "error":
+                _require_filled(table, column, missing)
+            if warn_of_blank and len(table) >= ROWS_THAT_SHOW_A_BLANK_COLUMN and missing.all():
+                warn_rows(len(table), f"{name!r} is blank throughout; the model needs it")
             start += block.shape[1]
         return x
 
     def usable(self, x: Floats) -> Bools:
-        """The rows that are not dropped for a gap."""
+        """The rows that are not dropped for a missing value."""
         if self.missing != "drop":
             return np.ones(len(x), bool)
         return np.asarray(~np.isnan(x).any(axis=1))
@@ -124,14 +130,13 @@ class Schema:
         alike = (own for own in self.layout if folded(own) == folded(name))
         return name if name in self.layout else next(alike, name)
 
-    def _check_missing(self, table: Table, column: int, name: str, missing: Bools) -> None:
-        if self.missing == "error" and missing.any():
-            raise DensifyError(
-                f"{table.place(int(missing.any(axis=1).argmax()), column)}: the value is missing; "
-                f"fill it in, or use {setting('missing', 'drop')}"
-            )
-        if len(table) >= ROWS_THAT_SHOW_A_BLANK_COLUMN and missing.all():
-            warn_rows(len(table), f"{name!r} is blank throughout; the model needs it")
+
+def _require_filled(table: Table, column: int, missing: Bools) -> None:
+    if missing.any():
+        raise DensifyError(
+            f"{table.place(int(missing.any(axis=1).argmax()), column)}: the value is missing; "
+            f"fill it in, or use {setting('missing', 'drop')}"
+        )
 
 
 def _copy_rows(source: Floats, target: Floats) -> None:

@@ -1,4 +1,4 @@
-"""Chooses a table's features, and says what was chosen."""
+"""Chooses which of a table's columns are features, and builds their schema."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -11,9 +11,9 @@ import numpy as np
 from densify._core.sample import Feature
 from densify._data import cells, dates
 from densify._data.schema import codes
+from densify._data.schema.codes import warn_of_totals
 from densify._data.schema.counters import is_counter
 from densify._data.schema.matching import Schema
-from densify._data.schema.totals import warn_of_totals
 from densify._data.spelling import IDENTIFIER, NumberStyle, folded, item_names
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError

@@ -19,13 +19,18 @@ from densify._data.spelling import NUMBER_LIKE
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import counted, notice
-from densify._io.base import require_few_columns, table_of_some
-from densify._io.csv.dialect import PUNCTUATION
-from densify._io.csv.rows import COMMENT, SPACES, WIDE_SPACES, cell_reader, swallows_rows
-from densify._io.csv.survey import SAMPLE_LINES, has_comments, survey
-from densify._io.request import LINES_TO_WAIT_FOR, Request
-from densify._io.source import Source
-from densify._io.text import Block, TextBlocks
+from densify._io.csv.dialect import (
+    COMMENT,
+    PUNCTUATION,
+    SAMPLE_LINES,
+    SPACES,
+    WIDE_SPACES,
+    cell_reader,
+    swallows_rows,
+)
+from densify._io.csv.layout import has_comments, sniff
+from densify._io.request import LINES_TO_WAIT_FOR, Request, require_few_columns, table_of_some
+from densify._io.source import Block, Source, TextBlocks
 from densify._setting_names import setting
 
 BLOCKS_AT_ONCE = 4
@@ -47,7 +52,7 @@ class _Reader:
         self.last_line = 0  # the number of the last of them
         self.upcoming: deque[Block] = deque()  # blocks that have been read ahead
         sample = self._first_lines(request)
-        layout, self.origin = survey(blocks.source.name, sample, request.options, request.expected)
+        layout, self.origin = sniff(blocks.source.name, sample, request.options, request.expected)
         self.names = layout.names
         require_few_columns(self.origin.name, len(self.names))
         self.wanted = request.columns_to_read(self.names, layout.worded, self.origin.headed)
@@ -122,9 +127,9 @@ class _Reader:
     def _by_arrow(self, block: Block) -> Table | None:
         if not (self._arrow_pays and block.numbers) or self._may_hold_comments(block):
             return None
-        from densify._io.csv import columnar
+        from densify._io.csv import arrow_reader
 
-        cut = columnar.cut_block(block, self.origin.delimiter, len(self.names), self.wanted)
+        cut = arrow_reader.cut_block(block, self.origin.delimiter, len(self.names), self.wanted)
         if cut is None:
             return None
         columns, blank = cut
@@ -152,13 +157,13 @@ class _Reader:
         """In a large file, no cell is kept as a Python object, and no measurement as text."""
         if not self._arrow_pays:
             return table
-        from densify._io.csv import columnar
+        from densify._io.csv import arrow_reader
 
         columns = list(table.columns)
         for j in self.wanted:
-            columns[j] = columnar.held_by_arrow(columns[j])
+            columns[j] = arrow_reader.held_by_arrow(columns[j])
         for j in self.measured:
-            columns[j] = columnar.condensed(columns[j], self.origin)
+            columns[j] = arrow_reader.as_numbers_if_measured(columns[j], self.origin)
         return replace(table, columns=tuple(columns))
 
     def _split_plainly(self, lines: list[str]) -> list[str] | None:
@@ -196,7 +201,7 @@ class _Reader:
             if len(taken) > 1 and swallows_rows(taken, delimiter, {len(row), len(self.names)}):
                 cause = f"a stray quote swallows the rows down to line {line + len(taken) - 1}"
                 raise self._quote_error(line, cause)
-            # Writers quote the gap in a table of one column, which would else be a blank row.
+            # Writers quote a missing cell in a table of one column, or it would be a blank row.
             if any(row) or (len(self.names) == 1 and taken == ['""']):
                 yield line, row
 

@@ -1,4 +1,4 @@
-"""The quick way to cut a block of lines: by Arrow, when each line is one regular row."""
+"""Parses blocks of a large delimited file with Arrow, when each line is one regular row."""
 
 import csv
 import re
@@ -16,8 +16,8 @@ from densify._data.arrow_columns import ArrowColumn, text_cells
 from densify._data.columns import Column, NumberColumn
 from densify._data.spelling import SURELY_DECIMAL
 from densify._data.table import Origin
-from densify._io.csv.rows import NO_DELIMITER, SPACES, WIDE_SPACES, cell_reader
-from densify._io.text import Block
+from densify._io.csv.dialect import NO_DELIMITER, SPACES, WIDE_SPACES, cell_reader
+from densify._io.source import Block
 from densify._options.parsers import LARGEST
 
 LONGEST_CODE = 6  # characters. `250.10` may be a code, whose last zero counts.
@@ -68,7 +68,7 @@ def held_by_arrow(column: Column) -> Column:
     return ArrowColumn.of_texts(text_cells(column)) if column.is_text else column
 
 
-def condensed(column: Column, origin: Origin) -> Column:
+def as_numbers_if_measured(column: Column, origin: Origin) -> Column:
     """Just the numbers, if the column holds long decimals, which can only be measurements."""
     if origin.decimal == "," or not isinstance(column, ArrowColumn):
         return column

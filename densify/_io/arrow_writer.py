@@ -1,4 +1,4 @@
-"""Prints long results by column, to the same bytes as `Printer.lines`.
+"""Formats long results as CSV or JSON Lines with Arrow, to the same bytes as `Printer.lines`.
 
 Arrow spells the ordinary cells, and hands the few that need care back to the printer.
 """
@@ -11,12 +11,11 @@ import pyarrow.compute as pc
 
 from densify._core.arrays import Bools, Floats, Ints
 from densify._data import arrow
-from densify._data.arrow import Cells
+from densify._data.arrow import LARGEST_PLAIN, Cells
 from densify._data.arrow_columns import text_cells
-from densify._data.arrow_text import LARGEST_PLAIN
 from densify._data.columns import CodedColumn, Column
 from densify._data.results import Results
-from densify._io.printing import FORMULA_STARTS, JSON_WORDS, Printer, is_rounded
+from densify._io.writer import FORMULA_STARTS, JSON_WORDS, Printer, is_rounded
 
 LOWEST_PLAIN_EXPONENT = -4  # Below it, %g prints an exponent.
 MOST_EXPONENT = 290  # so that the powers of ten that scale a value are finite
@@ -30,10 +29,10 @@ _JSON_SPECIALS = b'"\\' + bytes(range(ord(" ")))
 
 def lines(printer: Printer, table: Results) -> memoryview:
     """The rows, each on its line."""
-    first, *joints = map(arrow.text_scalar, printer.joints(table.names))
+    first, *separators = map(arrow.text_scalar, printer.separators(table.names))
     pieces = [first]
-    for column, joint in zip(table.columns, joints, strict=True):
-        pieces += [_cells(printer, column), joint]
+    for column, separator in zip(table.columns, separators, strict=True):
+        pieces += [_cells(printer, column), separator]
     return arrow.text_bytes(pc.binary_join_element_wise(*pieces, arrow.text_scalar("")))
 
 
