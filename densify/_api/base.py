@@ -21,7 +21,13 @@ class Fitted:
         self._model, self._jobs = model, jobs
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a file that `densify.load` and `--load` open."""
+        """Writes a model file, which `densify.load` and `--load` open.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file's name, by convention NAME.npz. Any old file is replaced once the new is whole.
+        """
         with closing(Destination(os.fspath(path))) as destination:
             destination.write(model_bytes(self._model))
             destination.commit()
@@ -34,21 +40,25 @@ class Fitted:
         vars(self).update(state, _model=model_from_bytes(state["_model"]))
 
     def _query(self, x: Any) -> Table:
-        """Rows to score, matched by name if they and the model have names, else by position."""
-        schema = self._model.schema
-        table = as_table(x, schema.names)
-        width = _array_width(schema)
-        if width == len(table.names):
-            table = replace(table, names=schema.layout[:width])
-        unnamed = schema.names[0] == "x1" and table.lookup("x1") is None
-        headed = table.origin.headed and not unnamed
-        if not headed and len(table.names) == len(schema.features):
-            table, headed = replace(table, names=tuple(schema.names)), True
-        return replace(table, origin=replace(table.origin, headed=headed, na=frozenset(schema.na)))
+        return query_table(self._model.schema, x)
 
 
-def _array_width(schema: Schema) -> int | None:
-    """How many columns the fitted array had. None if the model was fitted on named columns."""
-    if schema.headed:
-        return None
-    return sum(name == f"x{number}" for number, name in enumerate(schema.layout, start=1))
+def query_table(schema: Schema, x: Any) -> Table:
+    """Rows to score, matched by name if they and the fitted rows have names, else by position."""
+    table = as_table(x, schema.names)
+    if not schema.headed:
+        table = _named_as_array(table, schema.layout)
+    unnamed = schema.names[0] == "x1" and table.lookup("x1") is None
+    headed = table.origin.headed and not unnamed
+    if not headed and len(table.names) == len(schema.features):
+        table, headed = replace(table, names=tuple(schema.names)), True
+    return replace(table, origin=replace(table.origin, headed=headed, na=frozenset(schema.na)))
+
+
+def _named_as_array(table: Table, layout: tuple[str, ...]) -> Table:
+    """A frame as wide as the fitted array gets its names x1, x2, …, whatever its own are."""
+    width = sum(name == f"x{number}" for number, name in enumerate(layout, start=1))
+    holds_roles = not set(layout[width:]).isdisjoint(table.names)  # such as the labels
+    if len(table.names) != width or holds_roles:
+        return table
+    return replace(table, names=layout[:width])

@@ -56,7 +56,7 @@ class _Nullable(Protocol):
 
 def as_table(x: Any, features: Sequence[str] = ()) -> Table:
     """A flat array or a Series is one column, unless it is one row of a model's `features`."""
-    if _is_arrow_table(x):
+    if is_arrow_table(x):
         import pyarrow as pa
 
         x = pa.table(x)
@@ -96,6 +96,8 @@ def as_column(values: Any) -> Column:
         codes, distinct = pd.factorize(array)
     except TypeError:  # Lists and dictionaries have no hash.
         return _collections(array, pd.isna(array))
+    if any(isinstance(value, tuple) for value in distinct):
+        return _collections(array, codes < 0)
     if array.dtype.kind == "M":
         texts = _iso_texts(distinct)
     elif array.dtype.kind == "m":
@@ -135,7 +137,7 @@ def with_role(table: Table, name: str, given: Any) -> tuple[Table, str | None]:
 
 def category_names(x: Any) -> tuple[str, ...]:
     """The columns whose type says that they are categories."""
-    if _is_arrow_table(x):
+    if is_arrow_table(x):
         import pyarrow as pa
 
         return tuple(own.name for own in pa.table(x).schema if pa.types.is_dictionary(own.type))
@@ -155,7 +157,8 @@ def _is_pandas(x: Any, kind: str) -> bool:
     return "pandas" in sys.modules and isinstance(x, getattr(sys.modules["pandas"], kind))
 
 
-def _is_arrow_table(x: Any) -> bool:
+def is_arrow_table(x: Any) -> bool:
+    """Whether it is a table of Arrow, of Polars, or of another library that exports to Arrow."""
     return isinstance(x, _ArrowTable) and not _is_pandas(x, "DataFrame")
 
 

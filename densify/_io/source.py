@@ -7,7 +7,6 @@ lines that threads can parse.
 import codecs
 import io
 import os
-import re
 import select
 import stat
 import sys
@@ -28,18 +27,6 @@ STANDARD_INPUT = "-"
 PATIENCE = 0.3  # seconds to wait for a pipe to fill a block, before passing on what has come
 SIGNATURE_BYTES = 8  # enough to tell the formats apart
 HEAD_BYTES = 4096
-_BEYOND_THE_LIBRARY = re.compile(
-    "not (yet )?(supported|implemented)|unsupported|too much memory", re.I
-)
-
-FIRST_BLOCK_BYTES = 1 << 17
-WHOLE_TABLE_BLOCK_BYTES = 1 << 22  # With smaller blocks, threads wait for one another.
-LARGEST_BLOCK_BYTES = 1 << 24
-BATCH_ROWS = 1 << 14  # of a stream
-FEWEST_ROWS = 1 << 12  # in a block of a whole table
-# Below these sizes, importing pyarrow would take longer than it saves.
-LARGE_FILE_BYTES = 1 << 20
-LARGE_STREAM_BYTES = 1 << 18
 
 
 class Source:
@@ -140,7 +127,7 @@ def damage_named(name: str, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split()).rstrip(".")
-        if isinstance(error, NotImplementedError) or _BEYOND_THE_LIBRARY.search(cause):
+        if isinstance(error, NotImplementedError) or "too much memory" in cause:  # zstd --long
             raise DensifyError(
                 f"cannot read {name}: it uses a type or a feature of {kind} that is not supported "
                 f"({cause}); save it again without that"

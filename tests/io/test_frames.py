@@ -1,5 +1,6 @@
 """Whatever holds the data in Python, the model is the same."""
 
+import datetime
 import inspect
 import pickle
 
@@ -92,3 +93,37 @@ def test_a_warning_points_at_the_callers_line():
         line = inspect.currentframe().f_lineno + 1
         densify.fit_classifier([0, 1, 2, 3], list("aabb"), model="logistic")
     assert [(warning.filename, warning.lineno) for warning in caught] == [(__file__, line)]
+
+
+@pytest.mark.parametrize("hold", [np.array, pd.Series, pl.Series, pa.array, list])
+def test_float32_is_read_as_it_prints(hold):
+    assert as_column(hold(np.float32([0.1, 2.7]))).texts() == ["0.1", "2.7"]
+
+
+@pytest.mark.parametrize("labels", [[-1, 2**63 + 1], [0.5, 2**60 + 1], [1, 2**70 + 1]])
+def test_large_integers_keep_their_digits(labels):
+    assert as_column(labels).texts() == list(map(str, labels))
+
+
+@pytest.mark.parametrize("hold", [list, pd.Series, pd.Index, pl.Series, pa.array])
+def test_durations_are_seconds(hold):
+    durations = hold([datetime.timedelta(hours=hours) for hours in range(49)])
+    assert_allclose(densify.fit_parzen(durations).quantile([0.5]), 86_400)
+
+
+def test_an_index_is_a_column():
+    summary = densify.fit_parzen(pd.date_range("2024-03-01", periods=60, name="day")).summary()
+    assert (summary.column[0], summary.n[0]) == ("day", 60)
+
+
+@pytest.mark.parametrize("names", [["x3", "x2", "x1"], list("abc")])
+def test_a_fit_to_an_array_reads_a_frame_by_position(names, rng):
+    x = rng.normal(size=(50, 3))
+    model = pickle.loads(pickle.dumps(densify.fit_classifier(x, x[:, 0] > 0, model="lda")))
+    assert_allclose(model.predict_proba(pd.DataFrame(x, columns=names)), model.predict_proba(x))
+
+
+def test_a_fit_to_a_frame_reads_a_frame_by_name(rng):
+    x = pd.DataFrame(rng.normal(size=(50, 3)), columns=["x1", "x2", "x3"])
+    model = densify.fit_classifier(x, (x.x1 > 0).to_numpy(), model="lda")
+    assert_allclose(model.predict_proba(x.iloc[:, ::-1]), model.predict_proba(x))

@@ -1,0 +1,200 @@
+"""What a cell means is settled at the fit, and holds in queries and in saved models."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import densify
+from densify import DensifyError
+from densify._data.schema import ColumnChoice, choose_features
+from densify._io.reading import read_table
+from densify._io.request import ReadOptions, Request
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+
+def table_of(text, **options):
+    Path("t.csv").write_text(text)
+    return read_table(["t.csv"], Request(ReadOptions(**options)))
+
+
+def schema_of(table, *columns):
+    return choose_features(table, ColumnChoice(columns or None), {}, for_density=False)
+
+
+@pytest.mark.parametrize(
+    ("training", "query", "expected"),
+    [
+        ("p;n\n250.000;1\n1.200.000;2\n", "p;n\n250.000;1\n", [250_000]),
+        ("p;n\n250.000;1.5\n1.200.000;2\n", "p;n\n250.000;2.5\n", [250_000]),
+        ("p\tn\n250,000\t1\n1,200,000\t2\n", "p\tn\n250,000\t1\n", [250_000]),
+        ("p\tn\n1,25\t1\n2,5\t2\n", "p\tn\n1,234\t1\n", [1.234]),
+        ("p;n\n1.250,5;1\n2,5;2\n", "p;n\n1.234;1\n", [1234]),
+        # The query's own file, or its own cells, show another style.
+        ("p;n\n1.250,5;1\n2,5;2\n", "p,n\n1.234,1.5\n", [1.234]),
+        ("p;n\n250.000;1\n1.200.000;2\n", "p,n\n250000.5,1\n7,2\n", [250_000.5, 7]),
+    ],
+)
+def test_a_query_is_read_in_the_fitted_style(training, query, expected):
+    schema = schema_of(table_of(training), "p")
+    assert schema.matrix(table_of(query))[:, 0].tolist() == expected
+
+
+def test_a_query_in_two_styles_is_refused_and_the_user_has_the_last_word():
+    schema, query = schema_of(table_of("p\n250.000\n1.200.000\n")), "p\n250.000\n310.5\n"
+    with pytest.raises(DensifyError, match=r"line 3.*'310\.5'"):
+        schema.matrix(table_of(query))
+    assert schema.matrix(table_of(query, decimal="."))[:, 0].tolist() == [250, 310.5]
+
+
+def test_a_target_keeps_its_style_too():
+    training = table_of("x;y\n1;250.000\n2;1.200.000\n")
+    schema = choose_features(training, ColumnChoice(), {"--target": 1}, for_density=False)
+    assert schema.numbers(table_of("Y;x\n310.500;1\n"), 0).tolist() == [310_500]
+
+
+def test_a_saved_model_keeps_the_style(cli):
+    cli("parzen t.csv -b 1000 --save m.npz", t="p\n250.000\n1.200.000\n")
+    got = cli("parzen --load m.npz q.csv --cdf", q="p\n250.000\n")
+    assert_allclose(got.numbers("cdf"), 0.25)
+
+
+def test_named_dates_and_times_are_quantities():
+    training = table_of("day,at\n13/01/1970,06:30\n02/02/1970,12:00\n")
+    schema = schema_of(training, "day", "at")
+    assert schema.matrix(training).tolist() == [[12, 6.5], [32, 12]]
+    query = table_of("day,at\n01/02/1970,18:00\n")
+    assert schema.matrix(query).tolist() == [[31, 18]]
+    assert schema.with_date_format("mdy").matrix(query).tolist() == [[1, 18]]
+    assert (schema.text("day", 31), schema.text("at", 18)) == ("1970-02-01", "18:00")
+    choice = ColumnChoice(("day",), categorical=("day",))
+    assert len(choose_features(training, choice, {}, False).features[0].levels) == 2
+
+
+def test_a_saved_classifier_reads_dates_that_it_never_saw(cli):
+    rows = "".join(f"2024-03-{day:02},{'early' if day < 15 else 'late'}\n" for day in range(1, 29))
+    cli("classify t.csv -c day -m lda --save m.npz", t="day,y\n" + rows)
+    got = cli("classify --load m.npz q.csv", q="day\n2024-02-01\n9 April 2024\n")
+    assert got.column("predicted") == ["early", "late"]
+
+
+def test_a_column_of_1_or_blank_is_a_category():
+    table = table_of("tick,same,x\n1,1,5\n,1,\n1,1,6\n")
+    assert [feature.levels for feature in schema_of(table).features] == [("1",), None, None]
+
+
+def test_durations_past_a_day_are_seconds():
+    table = table_of("elapsed\n01:00:30\n25:00:00.5\n")
+    schema = schema_of(table, "elapsed")
+    assert schema.matrix(table)[:, 0].tolist() == [3630, 90_000.5]
+    assert schema.matrix(table_of("elapsed\n00:01:00\n")).tolist() == [[60]]
+
+
+def test_a_placeholder_date_is_named_as_a_date(cli):
+    days = "".join(f"2024-03-{day:02}\n" for day in range(1, 29))
+    assert "placeholder" not in cli("parzen t.csv", t="end\n" + days).err
+    message = cli("parzen t.csv", t="end\n9999-12-31\n" + days).err
+    assert "9999-12-31 in 1 row, and otherwise between 2024-03-01 and 2024-03-28" in message
+
+
+@pytest.mark.parametrize(("offset", "said"), [("+09:00", True), ("+02", True), ("+00:00", False)])
+def test_times_that_were_moved_to_utc_say_so(offset, said, cli):
+    times = "".join(f"2024-03-05 08:{minute}:00{offset}\n" for minute in range(10, 30))
+    got = cli("parzen t.csv --report summary", t="at\n" + times)
+    assert (got.column("n"), "UTC" in got.err) == (["20"], said)
+
+
+def test_a_named_zone_is_named_as_the_trouble(cli):
+    got = cli(
+        "parzen t.csv -c at", t="at,x\n2024-03-20 01:00:00 CET,1\n2024-04-20 02:00:00 CEST,2\n"
+    )
+    assert "time zone CET" in got.err
+
+
+@pytest.fixture
+def vectors(rng):
+    return rng.normal(size=(40, 3)).round(3)
+
+
+@pytest.mark.parametrize("file", ["t.parquet", "fixed.parquet", "t.jsonl", "t.csv"])
+def test_a_list_column_counts_as_its_numbers(file, vectors, cli):
+    frame = pd.DataFrame({"v": vectors.tolist(), "y": np.where(vectors[:, 1] > 0, "a", "b")})
+    frame.to_parquet("t.parquet")
+    frame.to_json("t.jsonl", orient="records", lines=True)
+    frame.to_csv("t.csv", index=False)
+    pq.write_table(
+        pa.table({"v": pa.array(frame.v, pa.list_(pa.float32(), 3)), "y": frame.y}), "fixed.parquet"
+    )
+    pd.DataFrame(vectors, columns=list("abc")).assign(y=frame.y).to_csv("wide.csv", index=False)
+    wide = cli("classify wide.csv -m lda --query wide.csv")
+    cli(f"classify {file} -m lda --save m.npz")
+    got = cli(f"classify --load m.npz {file}")
+    assert_allclose(got.numbers("p_a"), wide.numbers("p_a"), atol=1e-6)
+    assert list(map(json.loads, got.column("v"))) == vectors.tolist()
+    report = "-m lda --report metrics --precision 4 --query"
+    assert (
+        cli(f"classify {file} -c v {report} {file}").rows
+        == cli(f"classify wide.csv {report} wide.csv").rows
+    )
+
+
+def test_lists_are_written_as_lists(cli):
+    rows = [{"x": 1.5, "v": [0.1, None]}, {"x": 2.5, "v": None}, {"x": 4.5, "v": [1e-9, 2, 3]}]
+    Path("t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    got = cli("parzen t.jsonl --format jsonl")
+    assert [json.loads(line)["v"] for line in got.out.splitlines()] == [row["v"] for row in rows]
+    assert "'v' (uneven lists)" in got.err
+    cli("parzen t.jsonl -o out.parquet")
+    assert pq.read_table("out.parquet")["v"].to_pylist() == [row["v"] for row in rows]
+    assert "line 3, column 'v': the list has 3 numbers, not 2" in cli("parzen t.jsonl -c v").err
+
+
+def test_missing_and_infinite_lists():
+    pq.write_table(pa.table({"x": [7, 8, 9], "v": [[1, 2], None, [None, 4]], "z": [4, 5, 6]}), "t")
+    table = read_table(["t"], Request())
+    schema = schema_of(table)
+    assert (schema.names, schema.columns) == (["x", "v[0]", "v[1]", "z"], ["x", "v", "z"])
+    nan = np.nan
+    assert_array_equal(schema.matrix(table), [[7, 1, 2, 4], [8, nan, nan, 5], [9, nan, 4, 6]])
+    pq.write_table(pa.table({"x": [1, 2], "v": [None, [np.inf, 4]], "z": [1, 2]}), "t")
+    with pytest.raises(DensifyError, match=r"row 2, column 'v'.* not finite"):
+        schema.matrix(read_table(["t"], Request()))
+
+
+def test_intervals_in_brackets_stay_categories():
+    table = table_of("band\tx\n" + "[0, 5]\t1\n[6, 9]\t2\n" * 30)
+    assert schema_of(table).features[0].levels == ("[0, 5]", "[6, 9]")
+
+
+@pytest.mark.parametrize(
+    "frame_of",
+    [
+        lambda v: pd.DataFrame({"v": list(v)}),
+        lambda v: pd.DataFrame({"v": v.tolist()}),
+        lambda v: pd.DataFrame({"v": list(map(tuple, v.tolist()))}),
+        lambda v: pl.DataFrame({"v": v.tolist()}),
+        lambda v: pl.DataFrame({"v": v}),
+        lambda v: pa.table({"v": v.tolist()}),
+    ],
+    ids=["arrays", "lists", "tuples", "polars lists", "polars arrays", "arrow"],
+)
+def test_list_columns_in_python(frame_of, vectors):
+    expected = densify.fit_parzen(vectors, bandwidth=1).density(vectors)
+    model = densify.fit_parzen(frame_of(vectors), bandwidth=1)
+    assert_allclose(model.density(frame_of(vectors)), expected)
+    assert_allclose(model.density(vectors), expected)
+
+
+def test_unused_collections_are_harmless():
+    frame = pd.DataFrame(
+        {"x": [1.0, 2, 4], "tags": [["a"], [], None], "more": [{"k": 1}, {2}, [1]]}
+    )
+    expected = densify.fit_parzen([1, 2, 4]).density([3])
+    assert_allclose(densify.fit_parzen(frame).density([3]), expected)
