@@ -28,6 +28,15 @@ PATIENCE = 0.3  # seconds to wait for a pipe to fill a block, before passing on 
 SIGNATURE_BYTES = 8  # enough to tell the formats apart
 HEAD_BYTES = 4096
 
+FIRST_BLOCK_BYTES = 1 << 17
+WHOLE_TABLE_BLOCK_BYTES = 1 << 22  # With smaller blocks, threads wait for one another.
+LARGEST_BLOCK_BYTES = 1 << 24
+BATCH_ROWS = 1 << 14  # of a stream
+FEWEST_ROWS = 1 << 12  # in a block of a whole table
+# Below these sizes, importing pyarrow would take longer than it saves.
+LARGE_FILE_BYTES = 1 << 20
+LARGE_STREAM_BYTES = 1 << 18
+
 
 class Source:
     """`head` holds the first bytes, which are still to be read. A pipe has no `size`."""
