@@ -1,16 +1,17 @@
 """Orders and groups of rows that depend on their values, not on where they stand in the file."""
 
-import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from densify._core.arrays import Array, Floats, Ints
+from densify._core.arrays import Array, Floats, Ints, spans
 
 Keys = NDArray[np.uint64]
 
 MOST_COPIES_DEALT = 2_000_000
+COLUMNS_AT_ONCE = 8  # which fill a cache line
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class Distinct:
 
 
 def distinct_rows(x: Floats) -> Distinct:
-    """Which rows are identical. A row with a NaN equals no other."""
+    """Which rows of `x` are identical. A row with a NaN equals no other."""
     keys = np.zeros(len(x), np.uint64)
     for number, column in enumerate(x.T, start=1):
         keys = _mix(keys + (column + 0.0).view(np.uint64))  # Adding 0 turns −0 into 0.
-        if number in (1, x.shape[1]) and not _has_repeats(keys):
+        if number in (1, COLUMNS_AT_ONCE, x.shape[1]) and not _has_repeats(keys):
             return Distinct(np.arange(len(x)), np.arange(len(x)), np.ones(len(x), np.intp))
     order = np.argsort(keys)
     ordered = x[order]
@@ -39,7 +40,7 @@ def distinct_rows(x: Floats) -> Distinct:
 
 
 def occurrence(values: Array) -> Ints:
-    """For each value, how many equal ones come before it."""
+    """For each of the `values`, how many equal ones come before it."""
     order = np.argsort(values, kind="stable")
     ordered = values[order]
     position = np.arange(len(values))
@@ -50,7 +51,7 @@ def occurrence(values: Array) -> Ints:
 
 
 def shuffled_order(x: Floats, seed: int = 0, labels: Ints | None = None) -> Ints:
-    """A random order of the rows, class by class if there are labels.
+    """A random order of the rows `x` from that `seed`, class by class if there are `labels`.
 
     It hashes each cell's rank in its column, so it is the same whatever the order of the rows
     and columns, the units, or the spelling of the labels. A constant or repeated column
@@ -60,20 +61,30 @@ def shuffled_order(x: Floats, seed: int = 0, labels: Ints | None = None) -> Ints
     return _order_of(keys, classes, labels, seed)
 
 
-def subsample(x: Floats, size: int, labels: Ints | None = None) -> Ints:
-    """At most `size` rows at random, with the classes in proportion."""
+def subsample(x: Floats, size: int, labels: Ints | None = None, counts: Ints | None = None) -> Ints:
+    """At most `size` of the rows `x` at random, with their `labels` in proportion.
+
+    It is a systematic sample of the observations, so with `counts` a row may be drawn repeatedly.
+    """
     if len(x) <= size:
         return np.arange(len(x))
-    return shuffled_order(x, 0, labels)[np.arange(size) * len(x) // size]
+    order = shuffled_order(x, 0, labels)
+    if counts is None:
+        return order[np.arange(size) * len(x) // size]
+    ends = np.cumsum(counts[order])
+    return order[np.searchsorted(ends, np.arange(size) * float(ends[-1]) / size, "right")]
 
 
 def fold_numbers(x: Floats, folds: int, seed: int = 0, labels: Ints | None = None) -> Ints:
-    """Deals the shuffled rows to the folds like cards, which stratifies them."""
+    """The fold of each row of `x`, among so many `folds`, stratified by the `labels`.
+
+    The rows are shuffled from the `seed`, and dealt like cards.
+    """
     return _dealt(shuffled_order(x, seed, labels), folds)
 
 
 def group_fold_numbers(x: Floats, groups: Ints, folds: int, seed: int, labels: Ints | None) -> Ints:
-    """The fold of each row, when whole groups are dealt.
+    """As `fold_numbers` of `x`, `folds`, `seed` and `labels`, but whole `groups` are dealt.
 
     Groups are dealt by the rarest class that they hold, and then from large to small, so that
     every fold gets its share of both. Sizes within a factor of two are dealt at random.
@@ -110,7 +121,7 @@ def dealt_copies(x: Floats, copies: Ints, folds: int, seed: int, labels: Ints | 
 
 
 def cell_keys(column: Floats, number: int) -> Keys:
-    """A hash of each cell and its column's number. Their sum over columns is a hash of the row."""
+    """A hash of each cell of a `column` and its `number`. Their sum is a hash of the row."""
     return _mix(_mix((column + 0.0).view(np.uint64)) + np.uint64(number))
 
 
@@ -118,19 +129,35 @@ def _signatures(x: Floats, labels: Ints | None, copies: Ints | None = None) -> t
     """For each row, a hash of its ranks and its class, and a hash of its whole class."""
     times = np.uint64(1) if copies is None else copies.astype(np.uint64)
     keys, seen = np.zeros(len(x), np.uint64), set()
-    for column in x.T:
-        ranks = np.unique(column, return_inverse=True)[1].astype(np.uint64)
-        if ranks.any() and (digest := hashlib.blake2b(ranks.data).digest()) not in seen:
+    for column in _columns(x):
+        ranks, distinct = _ranks(column)
+        if distinct > 1 and (digest := ranks.tobytes()) not in seen:
             seen.add(digest)
-            mixed = _mix(ranks)
-            mixed += np.sum(mixed * times)  # This tells the columns apart, in any order.
-            keys += _mix(mixed)
+            mixed = _mix(np.arange(distinct, dtype=np.uint64))
+            # This tells the columns apart, in any order.
+            mixed += np.sum(mixed.take(ranks) * times)
+            keys += _mix(mixed).take(ranks)
     classes = np.zeros(len(x), np.uint64)
     if labels is not None:
         class_keys = np.zeros(labels.max() + 1, np.uint64)
         np.add.at(class_keys, labels, keys * times)
         classes = class_keys[labels]
     return _mix(keys + classes), classes
+
+
+def _columns(x: Floats) -> Iterator[Floats]:
+    """Each column, contiguous in memory."""
+    for span in spans(x.shape[1], COLUMNS_AT_ONCE):
+        yield from np.ascontiguousarray(x[:, span].T)
+
+
+def _ranks(column: Floats) -> tuple[Array, int]:
+    """Each value's rank among the distinct ones, in the smallest type, and how many those are."""
+    is_above = column != column.min(initial=np.inf)
+    if np.array_equal(is_above, column == column.max(initial=-np.inf)):  # as one-hot columns are
+        return is_above.view(np.uint8), 2
+    values, ranks = np.unique(column, return_inverse=True)
+    return ranks.astype(np.min_scalar_type(len(values))), len(values)
 
 
 def _order_of(keys: Keys, classes: Keys, labels: Ints | None, seed: int) -> Ints:

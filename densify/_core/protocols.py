@@ -38,6 +38,14 @@ class HasNeighbours(Protocol):
 
 
 @runtime_checkable
+class HasClassDistances(Protocol):
+    """It measures how far each class is, so that the nearer one can win a tie."""
+
+    def class_distances(self, x: Floats) -> Floats:
+        """For each row of `x`, a distance to each class."""
+
+
+@runtime_checkable
 class HasSmoothStandIn(Protocol):
     """Its odds jump or are infinite, so explanations use a smooth classifier in its place."""
 

@@ -1,11 +1,15 @@
-"""Fits classifiers straight from arrays, below the commands and the Python API."""
+"""Fits models straight from arrays, below the commands and the Python API."""
+
+import re
+from contextlib import contextmanager
 
 import numpy as np
 from scipy import special
 
-from densify._core.sample import Feature, Sample
+from densify._core.sample import Feature, RegressionSample, Sample
 from densify._core.splitting import Scheme
 from densify._core.weights import RowWeights
+from densify._feedback import Recorder, listening
 from densify._models.registry import CLASSIFIERS
 from densify._options.settings import make_spec
 
@@ -35,6 +39,22 @@ def sample_of(x, y, categories=(), groups=None, times=None, weights=None, copies
         scheme=Scheme(groups, times),
         **more,
     )
+
+
+def regression_sample(x, y, categories=(), **more):
+    """As `sample_of`, for a numeric target."""
+    rows = sample_of(x, np.zeros(len(x), int), categories, **more)
+    return RegressionSample(rows.x, rows.features, y, weights=rows.weights, scheme=rows.scheme)
+
+
+@contextmanager
+def notices(match, count=1):
+    """Requires so many notices that match, and no warning."""
+    recorder = Recorder()
+    with listening(recorder):
+        yield
+    assert {remark.kind for remark in recorder.remarks} == {"notice"}
+    assert sum(bool(re.search(match, remark.message)) for remark in recorder.remarks) == count
 
 
 def fitted(model, sample):

@@ -6,6 +6,7 @@ import numpy as np
 
 from densify._core.arrays import TIE, Bools, Floats, Ints, log, softmax
 from densify._core.classifiers.base import Classifier
+from densify._core.protocols import HasClassDistances
 from densify._core.records import stored
 from densify._feedback import warn_rows
 
@@ -49,9 +50,9 @@ class Decision:
 
     def _settle(self, classifier: Classifier, x: Floats, best: Bools) -> Bools:
         """The nearer neighbours win, then the larger prior; class order settles the rest."""
-        if hasattr(classifier, "remoteness"):
+        if isinstance(classifier, HasClassDistances):
             distances = np.full(best.shape, np.inf)
-            distances[:, self.shares > 0] = classifier.remoteness(x)
+            distances[:, self.shares > 0] = classifier.class_distances(x)
             distances[~best] = np.inf
             best = best & (distances <= distances.min(axis=1, keepdims=True) * (1 + TIE))
         return best & _largest(np.where(best, self.priors, 0))

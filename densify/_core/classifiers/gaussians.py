@@ -1,6 +1,6 @@
-"""What LDA and QDA share: Gaussians held by their axes, and a space in which to shrink them.
+"""Shrinkage estimates of covariance matrices, which LDA and QDA share.
 
-The samples here hold encoded rows: numbers and indicators, with no gaps.
+The samples here hold encoded rows: numbers and one-hot columns, with no missing values.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,22 +10,24 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Floats, principal_axes, redundant_columns, varying
-from densify._core.classifiers.base import pooled_divisor, usable_divisor
 from densify._core.features.scaling import (
     FALLBACK_SHRINKAGE,
     ROUNDING_NOISE,
     Scaling,
+    pooled_divisor,
+    usable_divisor,
     whitening,
     within_standardising,
 )
 from densify._core.records import stored
 from densify._core.sample import Sample
 from densify._core.tuning import Path, Trial, best_trial, cross_validate
-from densify._feedback import listed, warn
+from densify._feedback import listed, notice
 from densify._setting_names import setting
 
 SHRINKAGES = (1.0, 0.8, 0.6, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)
 MOST_TUNING_ROWS = 50_000
+ROUNDED_SQUARE = 1e-13  # An eigenvalue of RᵀR below this share of the largest is rounding noise.
 POOLED = "the pooled covariance"
 
 
@@ -47,9 +49,17 @@ class Covariance:
     shrinkage: float = 0.0
 
     @classmethod
-    def of(cls, residuals: Floats, divisor: float) -> "Covariance":
-        """RᵀR / divisor, for standardised residuals R."""
-        singular, axes = principal_axes(residuals)
+    def of(cls, residuals: Floats, divisor: float, to_shrink: bool) -> "Covariance":
+        """RᵀR / `divisor`, for standardised `residuals` R.
+
+        If it is `to_shrink`, its least variances do not matter, and RᵀR itself is accurate enough.
+        """
+        if to_shrink and len(residuals) > residuals.shape[1]:
+            squares, axes = np.linalg.eigh(residuals.T @ residuals)
+            is_real = squares > ROUNDED_SQUARE * squares.max(initial=0)
+            singular = np.sqrt(np.where(is_real, squares, 0))
+        else:
+            singular, axes = principal_axes(residuals)
         real = singular > ROUNDING_NOISE
         return cls(axes[:, real], singular[real] ** 2 / usable_divisor(divisor))
 
@@ -65,11 +75,11 @@ class Covariance:
         return float(np.log(self._shrunk).sum() + flat)
 
     def shrunk(self, shrinkage: float) -> "Covariance":
-        """With another S."""
+        """With another `shrinkage` S."""
         return replace(self, shrinkage=shrinkage)
 
     def solve(self, rows: Floats) -> Floats:
-        """Σ⁻¹ times each row."""
+        """Σ⁻¹ times each of the `rows`."""
         along = rows @ self.axes
         solved = (along / self._shrunk) @ self.axes.T
         if self.flat_dimensions:
@@ -86,7 +96,8 @@ def shrinking_space(
 ) -> tuple[Scaling, float]:
     """Units in which shrinking towards the identity is right, and the shrinkage to use there.
 
-    With no shrinkage asked for, the identity is the pooled covariance; else it is its diagonal.
+    With no `shrinkage` asked for, the identity is the `sample`'s pooled covariance, with that
+    `ddof`; else it is its diagonal. `names` are the columns', for a message.
     """
     divisor = pooled_divisor(sample, ddof)
     if shrinkage == 0:
@@ -94,12 +105,12 @@ def shrinking_space(
             return scaling, 0.0
         shrinkage = FALLBACK_SHRINKAGE
         classes = [sample.x[sample.labels == label] for label in range(len(sample.classes))]
-        warn_singular(POOLED, singularity(classes, names))
+        tell_of_singular(POOLED, singularity(classes, names))
     return within_standardising(sample, divisor), shrinkage
 
 
 def singularity(classes: Sequence[Floats], names: Sequence[str]) -> str:
-    """Why the covariance within these classes' rows is singular."""
+    """Why the covariance within the rows of these `classes` is singular, in columns' `names`."""
     flat = ~np.any([varying(rows) for rows in classes], axis=0)
     count = sum(len(rows) for rows in classes)
     if flat.any() and count > len(classes):
@@ -111,29 +122,31 @@ def singularity(classes: Sequence[Floats], names: Sequence[str]) -> str:
     return f"{listed(np.array(names)[redundant_columns(axes)])} are collinear there"
 
 
-def warn_singular(subject: str, cause: str) -> None:
-    """Says that a covariance is shrunk although the user did not ask."""
-    warn(
-        f"{subject} is singular ({cause}), so it is shrunk by {FALLBACK_SHRINKAGE}; "
-        f"{setting('shrinkage', 'auto')} chooses the amount"
+def tell_of_singular(subject: str, cause: str) -> None:
+    """Says that the covariance `subject` is shrunk unasked, and for what `cause`."""
+    notice(
+        f"{subject} is singular ({cause}), so it is shrunk by {FALLBACK_SHRINKAGE} to make it "
+        f"invertible; {setting('shrinkage', 'auto')} chooses the amount"
     )
 
 
 def chosen_shrinkage(
-    shrinkage: float | str, sample: Sample, path: Path
+    shrinkage: float | str, sample: Sample, path: Path[Sample]
 ) -> tuple[float, tuple[Trial, ...]]:
-    """Resolves `auto`. The path gives the held-out scores for each of SHRINKAGES."""
+    """`shrinkage`, or for `auto` the best of SHRINKAGES along the `path` on the `sample`."""
     if not isinstance(shrinkage, str):
         return shrinkage, ()
     trials = cross_validate("shrinkage", SHRINKAGES, path, sample, MOST_TUNING_ROWS)
     return float(best_trial(trials).settings["shrinkage"]), trials
 
 
-def in_shrinking_space(path: Path, ddof: int) -> Path:
-    """The path, given rows whose pooled variances are 1."""
+def in_shrinking_space(path: Path[Sample], ddof: int) -> Path[Sample]:
+    """The `path`, given rows whose pooled variances, with that `ddof`, are 1."""
     return partial(_standardised_path, path, ddof)
 
 
-def _standardised_path(path: Path, ddof: int, training: Sample, held: Floats) -> Iterable[Floats]:
+def _standardised_path(
+    path: Path[Sample], ddof: int, training: Sample, held: Floats
+) -> Iterable[Floats]:
     scaling = within_standardising(training, pooled_divisor(training, ddof))
     return path(replace(training, x=scaling.apply(training.x)), scaling.apply(held))

@@ -9,9 +9,9 @@ import numpy as np
 from densify._core.arrays import Bools, Floats, Ints, log, sums_by, varying
 from densify._core.bandwidths.preparation import FLOOR_IN_STEPS
 from densify._core.bandwidths.rules import silverman
-from densify._core.classifiers.base import Fit, usable_divisor
+from densify._core.classifiers.base import Fit
 from densify._core.densities.parzen import ParzenDensity
-from densify._core.features.scaling import standardising
+from densify._core.features.scaling import standardising, usable_divisor
 from densify._core.kernels import Window
 from densify._core.records import stored
 from densify._core.sample import Sample

@@ -1,29 +1,60 @@
-"""The Parzen classifier: p(c | x) ∝ π_c × the Parzen density of class c."""
+"""The Parzen-window classifier: p(c | x) ∝ π_c × the kernel density estimate of class c.
+
+All classes share one bandwidth. Leave-one-out cross-validation chooses it and the scale, for the
+Nadaraya–Watson regressor too.
+"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from densify._core.arrays import Floats
+from densify._core.arrays import EPSILON, Array, Floats, spans
 from densify._core.classifiers.base import Classifier, Fit
-from densify._core.classifiers.parzen_tuning import bandwidth_scores, typical_distance
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.parzen_fitting import scheduled_bandwidth
-from densify._core.features.coded_search import kth_distances
-from densify._core.features.coded_windows import CodedWindows
+from densify._core.distances import (
+    differing_indicators,
+    joined_squares,
+    pairwise_squares,
+    split_codes,
+)
 from densify._core.features.spaces import Space, placed, spaces_to_try
-from densify._core.kernels import KERNELS, Window
-from densify._core.ordering import subsample
+from densify._core.kernels import GAUSSIAN, KERNELS, Kernel, Window
+from densify._core.neighbours.index import kth_distances
+from densify._core.neighbours.kernel_sums import KernelSums
+from densify._core.ordering import distinct_rows, subsample
 from densify._core.records import stored
-from densify._core.sample import Sample
-from densify._core.tuning import Trial, best_trial
+from densify._core.sample import RegressionSample, Rows, Sample
+from densify._core.tuning import (
+    AnyRows,
+    Choice,
+    Trial,
+    ValidationSplit,
+    best_trial,
+    for_tuning,
+    mean_losses,
+    squared_errors,
+    thinned_to,
+    validation_splits,
+)
+from densify._core.workers import map_blocks
+
+MOST_TUNING_ROWS = 20_000
+MOST_TUNING_PAIRS = 12_000_000
+BLOCK_PAIRS = 1 << 17
+CANDIDATES = 16
+ROWS_TO_MEASURE_SPACING = 400
+LEAST_EXPONENT = -60  # Lower ones add nothing beside the nearest row's 0, and are slow in exp.
+LEAST_SINGLE_EXPONENT = -1e9  # which stays finite in single precision, at any sharpness
+PRODUCT_ROUNDING = 1e-9  # allowed in a squared distance, as a share of h²
 
 MOST_STAND_IN_ROWS = 4_000  # shared evenly among the classes
 FEWEST_STAND_IN_ROWS_PER_CLASS = 100
 MORE_ROWS_FOR_RARE_LEVELS = 10
-FEWEST_SMOOTHED_NEIGHBOURS = 15  # A narrower window would give reasons that are mostly noise.
+FEWEST_SMOOTHED_NEIGHBOURS = 15  # A narrower kernel would give reasons that are mostly noise.
 
 
 @stored("parzen", "space", "densities")
@@ -35,24 +66,25 @@ class ParzenClassifier:
     densities: tuple[ParzenDensity, ...]  # With codes among their coordinates, they only store.
 
     def log_scores(self, x: Floats) -> Floats:
-        """The log of each class's sum of windows."""
+        """The log of each class's sum of kernels, at each row of `x`."""
         points = self.space.positions(x)
-        if self.space.coded_levels:
-            return np.column_stack([windows.log_sums(points) for windows in self._coded_windows])
-        return np.column_stack(
-            [math.log(own.weights.sum()) + own.log_density(points) for own in self.densities]
-        )
+        return np.column_stack([sums.log_sums(points) for sums in self._sums])
 
-    def remoteness(self, x: Floats) -> Floats:
-        """The distance to each class's nearest row, which settles a tie."""
+    def class_distances(self, x: Floats) -> Floats:
+        """The distance from each row of `x` to each class's nearest row."""
         points, coded = self.space.positions(x), len(self.space.coded_levels)
         return np.column_stack(
             [kth_distances(own.rows, coded, points, 1) for own in self.densities]
         )
 
+    @property
+    def column_shares(self) -> Floats | None:
+        """Each feature's share of the mean squared distance, if the metric was learned."""
+        return self.space.column_shares
+
     @cached_property
     def smoothed(self) -> Classifier:
-        """A stand-in whose odds are finite: Gaussian windows of at least the same variance."""
+        """A stand-in whose odds are finite: Gaussian kernels of at least the same variance."""
         classes = [(own.rows, own.weights) for own in self.densities]
         window = self.densities[0].window
         spread = float(window.bandwidth[0]) * math.sqrt(
@@ -62,13 +94,13 @@ class ParzenClassifier:
         return _stand_in(self.space, classes, max(spread, _width_to_reach(points, self.space, 1)))
 
     @cached_property
-    def _coded_windows(self) -> list[CodedWindows]:
-        return [CodedWindows(own, len(self.space.coded_levels)) for own in self.densities]
+    def _sums(self) -> list[KernelSums]:
+        return [KernelSums(own, len(self.space.coded_levels)) for own in self.densities]
 
 
 @dataclass(frozen=True)
 class Options:
-    """The settings that this model takes."""
+    """The settings that the classifier and the regressor take."""
 
     kernel: str
     bandwidth: float | str
@@ -79,36 +111,14 @@ class Options:
 
 
 def fit(sample: Sample, options: Options) -> Fit:
-    """Places the rows, and chooses the bandwidth and the scale if they are `auto`."""
-    bandwidth, scale = options.bandwidth, options.scale
-    spaces = spaces_to_try(scale, sample)
-    if options.alpha is not None:
-        d = next(iter(spaces.values())).dimensions
-        bandwidth = float(scheduled_bandwidth(options.alpha, sample.size, d, options.schedule)[0])
-    trials: list[Trial] = []
-    if "auto" in (bandwidth, scale):
-        for kind, space in spaces.items():
-            scores = bandwidth_scores(sample, space, KERNELS[options.kernel], bandwidth)
-            trials += [Trial({"scale": kind, "bandwidth": h}, scores[h]) for h in scores]
-        best = best_trial(trials).settings
-        scale, bandwidth = str(best["scale"]), best["bandwidth"]
-    points = placed(sample, spaces[scale])
-    window = Window(options.kernel, np.full(points.x.shape[1], float(bandwidth)))
+    """Places the rows of the `sample`, and chooses the `options` that are `auto`."""
+    space, chosen, trials = tune(sample, options)
+    points = placed(sample, space)
+    window = Window(options.kernel, np.full(points.x.shape[1], float(chosen["bandwidth"])))
     densities = tuple(
         ParzenDensity(rows, mass, window, options.tolerance) for rows, mass in _by_class(points)
     )
-    classifier = ParzenClassifier(spaces[scale], densities)
-    return Fit(classifier, {"scale": scale, "bandwidth": bandwidth}, tuple(trials))
-
-
-def like_neighbours(space: Space, points: Sample, k: int) -> ParzenClassifier:
-    """Gaussian windows that smooth about as much as the votes of k of the points do."""
-    return _stand_in(space, _by_class(points), _width_to_reach(points.x, space, k))
-
-
-def _width_to_reach(points: Floats, space: Space, k: int) -> float:
-    """The h at which a typical point has k others within two standard deviations."""
-    return typical_distance(points, space, max(k, FEWEST_SMOOTHED_NEIGHBOURS)) / 2
+    return Fit(ParzenClassifier(space, densities), chosen, trials)
 
 
 def _by_class(points: Sample) -> list[tuple[Floats, Floats]]:
@@ -118,8 +128,183 @@ def _by_class(points: Sample) -> list[tuple[Floats, Floats]]:
     return [(points.x[own], mass[own]) for own in members]
 
 
+# Choosing the bandwidth
+
+
+def tune(sample: Rows, options: Options) -> tuple[Space, dict[str, Choice], tuple[Trial, ...]]:
+    """For a `sample` and its `options`: the space, the scale and bandwidth, and their trials."""
+    bandwidth = options.bandwidth
+    spaces = spaces_to_try(options.scale, sample)
+    if options.alpha is not None:
+        d = next(iter(spaces.values())).dimensions
+        bandwidth = float(scheduled_bandwidth(options.alpha, sample.size, d, options.schedule)[0])
+    if "auto" not in (bandwidth, options.scale):
+        return spaces[options.scale], {"scale": options.scale, "bandwidth": bandwidth}, ()
+    trials = tuple(
+        Trial({"scale": scale, "bandwidth": h}, score)
+        for scale, space in spaces.items()
+        for h, score in _scores(sample, space, KERNELS[options.kernel], bandwidth).items()
+    )
+    best = best_trial(trials).settings
+    return spaces[str(best["scale"])], dict(best), trials
+
+
+def _scores(
+    sample: Rows, space: Space, kernel: Kernel, bandwidth: float | str
+) -> dict[float, float]:
+    """The score of the given bandwidth, or of each candidate for `auto`."""
+    points = thinned_to(for_tuning(placed(sample, space)), MOST_TUNING_ROWS)
+    # h is tried on fewer rows than it will serve, and the best h falls as n^(−1/(d + 4)).
+    shrink = (points.size / sample.size) ** (1 / (space.dimensions + 4))
+    if isinstance(bandwidth, str):
+        widths = [float(f"{h * shrink:.3g}") for h in _candidates(points.x, space, kernel)]
+    else:
+        widths = [bandwidth]
+
+    def losses(split: ValidationSplit[Rows]) -> Floats:
+        sums = HeldOutSums(split, space, kernel, np.divide(widths, shrink))
+        return sums.summarise(partial(squared_errors, split.held))
+
+    splits = validation_splits(points, MOST_TUNING_PAIRS // len(points.x))
+    return dict(zip(widths, mean_losses(splits, losses), strict=True))
+
+
+def _candidates(points: Floats, space: Space, kernel: Kernel) -> Floats:
+    """Widest first, from the rows' spread down to well below the spacing of neighbours."""
+    distinct = points[distinct_rows(points).first]
+    spacing = _typical_distance(distinct, space, 1)
+    numbers, codes = split_codes(distinct, len(space.coded_levels))
+    offsets = numbers - np.median(numbers, axis=0)
+    # Each coded category has one indicator that is 1, where the median is 0.
+    radius = float(np.median(np.sqrt(np.vecdot(offsets, offsets) + codes.shape[1])))
+    least, most = max(spacing / 10, radius / 1000), max(radius / 2, spacing)
+    if kernel.compact:
+        # A compact kernel must reach a neighbour, and in many dimensions that is far.
+        return np.geomspace(4 * most / kernel.reach, least, CANDIDATES)
+    spread = math.sqrt(kernel.variance(space.dimensions))
+    return np.geomspace(most, least, CANDIDATES) / spread
+
+
+def _typical_distance(distinct: Floats, space: Space, k: int) -> float:
+    """The median distance from one of these distinct points to the k-th nearest other one."""
+    queries = distinct[subsample(distinct, ROWS_TO_MEASURE_SPACING)]
+    distances = kth_distances(distinct, len(space.coded_levels), queries, k + 1)
+    return float(np.median(distances)) or 1.0
+
+
+class HeldOutSums:
+    """Predicts a `split`'s held points in a `space`, with a `kernel` of each of several `widths`.
+
+    The widest comes first. One block of distances serves them all.
+    """
+
+    def __init__(
+        self, split: ValidationSplit[AnyRows], space: Space, kernel: Kernel, widths: Floats
+    ) -> None:
+        self._kernel, self._widths = kernel, widths
+        training: Rows = split.training
+        self._own_rows = split.rows if split.is_leave_one_out else None
+        if isinstance(training, Sample):  # Sorted by class, each class's sum is over a run.
+            order = np.argsort(training.labels, kind="stable")
+            training = training.subset(order)
+            self._present, self._starts = np.unique(training.labels, return_index=True)
+            if self._own_rows is not None:
+                self._own_rows = np.argsort(order)[self._own_rows]
+        self._training = training
+        self._mass = training.weights.per_row
+        self._is_even = training.weights.uneven_mass is None
+        self._queries, self._query_codes = split_codes(split.held.x, len(space.coded_levels))
+        numbers, self._codes = split_codes(training.x, len(space.coded_levels))
+        self._numbers = np.asfortranarray(numbers)
+        self._norms = np.vecdot(numbers, numbers)
+        # Products are quicker than differences, but cancel, and would blur a compact kernel's edge.
+        rounding = EPSILON * numbers.shape[1] * self._norms.max()
+        self._by_products = not kernel.compact and rounding < PRODUCT_ROUNDING * widths[-1] ** 2
+
+    def summarise(self, summary: Callable[[Floats, slice], Floats]) -> Floats:
+        """`summary`(predictions, held rows), in a column for each width."""
+        blocks = spans(len(self._queries), BLOCK_PAIRS // len(self._mass))
+        return np.vstack(map_blocks(partial(self._summarise, summary), blocks, "Holding out"))
+
+    def _summarise(self, summary: Callable[[Floats, slice], Floats], block: slice) -> Floats:
+        kernel = self._kernel
+        mass = self._mass_in_play(block)
+        squares = self._squares(block) / self._widths[0] ** 2
+        squares[mass == 0] = np.inf
+        if not kernel.compact:
+            # Both unbounded profiles are exp(−(r/h)ᵖ). Shifted, single precision is enough.
+            exponents = kernel.log_profile(squares)
+            exponents -= exponents.max(axis=1, keepdims=True)
+            single = np.clip(exponents, LEAST_SINGLE_EXPONENT, 0).astype(np.float32)
+        columns = []
+        for sharpness in self._widths[0] / self._widths:
+            if kernel.compact:
+                terms: Array = kernel.profile(squares * sharpness**2)
+            else:
+                terms = single * np.float32(sharpness**2 if kernel is GAUSSIAN else sharpness)
+                np.exp(np.clip(terms, LEAST_EXPONENT, 0, out=terms), out=terms)
+            predictions = self._predictions(terms if self._is_even else terms * mass)
+            columns.append(summary(predictions, block))
+        return np.column_stack(columns)
+
+    def _mass_in_play(self, block: slice) -> Floats:
+        """For each held row and training row, the mass that may count."""
+        mass = np.tile(self._mass, (block.stop - block.start, 1))
+        if self._own_rows is None:
+            return mass
+        own, groups = self._own_rows[block], self._training.scheme.groups
+        if groups is None:
+            mass[np.arange(len(own)), own] -= self._training.weights.per_observation[own]
+        else:
+            mass[groups[own, None] == groups] = 0
+        return mass
+
+    def _squares(self, block: slice) -> Floats:
+        numbers, codes = self._queries[block], self._query_codes[block, None]
+        if self._by_products:
+            squares = (-2 * numbers) @ self._numbers.T
+            squares += self._norms
+            squares += np.vecdot(numbers, numbers)[:, None]
+            np.abs(squares, out=squares)
+        else:
+            squares = pairwise_squares(numbers, self._numbers, self._kernel.power)
+        if not self._codes.shape[1]:
+            return squares
+        indicators = differing_indicators(codes, codes != self._codes)
+        return joined_squares(squares, indicators, self._kernel.power)
+
+    def _predictions(self, terms: Array) -> Floats:
+        """A row that no kernel reaches gets the shares of the classes, or the mean."""
+        training = self._training
+        if isinstance(training, RegressionSample):
+            totals = terms.sum(axis=1, dtype=float)
+            means = np.full(len(terms), training.weights.mean(training.y))
+            np.divide(terms @ training.y, totals, out=means, where=totals > 0)
+            return means
+        assert isinstance(training, Sample)
+        sums = np.zeros((len(terms), len(training.classes)))
+        sums[:, self._present] = np.add.reduceat(terms, self._starts, axis=1)
+        if not np.all(is_reached := sums.any(axis=1)):
+            sums[~is_reached] = training.class_sizes
+        return np.asarray(sums / sums.sum(axis=1, keepdims=True))
+
+
+# Smooth stand-ins, for explanations
+
+
+def like_neighbours(space: Space, points: Sample, k: int) -> ParzenClassifier:
+    """Gaussian kernels that smooth about as much as `k` votes of the `points` in the `space`."""
+    return _stand_in(space, _by_class(points), _width_to_reach(points.x, space, k))
+
+
+def _width_to_reach(points: Floats, space: Space, k: int) -> float:
+    """The h at which a typical point has k others within two standard deviations."""
+    distinct = points[distinct_rows(points).first]
+    return _typical_distance(distinct, space, max(k, FEWEST_SMOOTHED_NEIGHBOURS)) / 2
+
+
 def _stand_in(space: Space, classes: list[tuple[Floats, Floats]], h: float) -> ParzenClassifier:
-    """Gaussian windows on few enough rows to be asked many times over."""
+    """Gaussian kernels on few enough rows to be asked many times over."""
     most_rows = max(MOST_STAND_IN_ROWS // len(classes), FEWEST_STAND_IN_ROWS_PER_CLASS)
     if space.coded_levels:
         most_rows *= MORE_ROWS_FOR_RARE_LEVELS

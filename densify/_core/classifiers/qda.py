@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Floats
-from densify._core.classifiers.base import Fit, class_divisors, class_means
+from densify._core.classifiers.base import Fit
 from densify._core.classifiers.gaussians import (
     SHRINKAGES,
     Covariance,
@@ -20,11 +20,17 @@ from densify._core.classifiers.gaussians import (
     in_shrinking_space,
     shrinking_space,
     singularity,
-    warn_singular,
+    tell_of_singular,
 )
 from densify._core.features.encoding import Encoding, encode
 from densify._core.features.levels import LevelEffects, with_effects
-from densify._core.features.scaling import FALLBACK_SHRINKAGE, Scaling, residuals
+from densify._core.features.scaling import (
+    FALLBACK_SHRINKAGE,
+    Scaling,
+    class_divisors,
+    class_means,
+    residuals,
+)
 from densify._core.features.target_encoding import level_shares
 from densify._core.records import stored
 from densify._core.sample import Sample
@@ -43,25 +49,25 @@ class Qda:
     levels: tuple[LevelEffects, ...]
 
     def log_scores(self, x: Floats) -> Floats:
-        """log π_c N(x | μ_c, Σ_c)"""
+        """log π_c N(x | μ_c, Σ_c) for each row of `x`."""
         z = self.scaling.apply(self.encoding.apply(x))
         return with_effects(_scores(z, self.means, self.covariances, self.shares), self.levels, x)
 
 
 def fit(sample: Sample, options: Options) -> Fit:
-    """Estimates the means and covariances, and chooses the shrinkage if it is `auto`."""
+    """Estimates the `sample`'s means and covariances, and chooses any `options` left `auto`."""
     ddof = options.ddof
-    encoding, x = encode(sample, drop_baselines=True, keep_codes=True)
+    encoding, x = encode(sample, drop_baselines=True)
     encoded, names = replace(sample, x=x), encoding.names(sample.features)
     path = in_shrinking_space(partial(_path, ddof), ddof)
     shrinkage, trials = chosen_shrinkage(options.shrinkage, encoded, path)
     scaling, shrinkage = shrinking_space(encoded, names, shrinkage, ddof)
-    means, covariances = _estimate(replace(sample, x=scaling.apply(x)), ddof)
+    means, covariances = _estimate(replace(sample, x=scaling.apply(x)), ddof, shrinkage > 0)
     shrunk = []
     for label, covariance in enumerate(covariances):
         if shrinkage == 0 and covariance.flat_dimensions:
             subject = f"the covariance of class {sample.classes[label]!r}"
-            warn_singular(subject, singularity([x[sample.labels == label]], names))
+            tell_of_singular(subject, singularity([x[sample.labels == label]], names))
             shrunk.append(covariance.shrunk(FALLBACK_SHRINKAGE))
         else:
             shrunk.append(covariance.shrunk(shrinkage))
@@ -70,17 +76,17 @@ def fit(sample: Sample, options: Options) -> Fit:
     return Fit(classifier, {"shrinkage": shrinkage}, trials)
 
 
-def _estimate(sample: Sample, ddof: int) -> tuple[Floats, list[Covariance]]:
+def _estimate(sample: Sample, ddof: int, to_shrink: bool) -> tuple[Floats, list[Covariance]]:
     within = residuals(sample.x, sample)
     covariances = [
-        Covariance.of(within[sample.labels == label], divisor)
+        Covariance.of(within[sample.labels == label], divisor, to_shrink)
         for label, divisor in enumerate(class_divisors(sample, ddof))
     ]
     return class_means(sample.x, sample.labels, sample.weights.uneven_mass), covariances
 
 
 def _path(ddof: int, training: Sample, held: Floats) -> Iterator[Floats]:
-    means, covariances = _estimate(training, ddof)
+    means, covariances = _estimate(training, ddof, to_shrink=True)
     for shrinkage in SHRINKAGES:
         shrunk = [covariance.shrunk(shrinkage) for covariance in covariances]
         yield _scores(held, means, shrunk, training.shares)

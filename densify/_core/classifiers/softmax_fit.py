@@ -1,17 +1,17 @@
-"""Newton's method for −Σᵢ massᵢ log softmax(W xᵢ)_y + Σ_cj penaltyⱼ W_cj² / 2.
+"""Fits multinomial logistic (softmax) regression by Newton's method, and detects separation.
 
-W has a row for every class and its columns sum to 0, so no class is special.
+The loss is −Σᵢ massᵢ log softmax(W xᵢ)_y + Σ_cj penaltyⱼ W_cj² / 2. W has a row for every class and
+its columns sum to 0, so no class is special.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints, log_sum_exp, softmax, spans
-from densify._core.classifiers import conjugate_gradients
-from densify._core.features.columns import Columns
+from densify._core.arrays import LOWEST_EXPONENT, Floats, Ints, softmax, spans
+from densify._core.features.design import Columns, Design, conjugate_gradients
 from densify._core.workers import map_blocks
 from densify._errors import DensifyError
 from densify._setting_names import setting
@@ -20,6 +20,7 @@ MOST_STEPS = 200
 MOST_HALVINGS = 40
 MOST_GRADIENT_STEPS = 250
 MOST_DIRECT_WEIGHTS = 200  # Past it, conjugate gradients are quicker than the whole Hessian.
+MOST_DIRECT_LEVELS = 500  # likewise, for the sparse columns of a model of two classes
 MOST_PARTS = 8
 FEWEST_ROWS_IN_A_PART = 4096
 HESSIAN_BLOCK_ROWS = 1024
@@ -39,7 +40,7 @@ TIGHTEST_SOLVE, LOOSEST_SOLVE = 1e-6, 0.03
 
 
 class Separated(Exception):
-    """The likelihood seems to have no maximum: the scores of some rows run away."""
+    """The likelihood seems to have no maximum: some rows' scores run away along `runaway`."""
 
     def __init__(self, runaway: Floats) -> None:
         moves = np.ptp(runaway, axis=1)
@@ -56,8 +57,19 @@ class SoftmaxProblem:
     penalty: Floats
     has_maximum: bool  # whether that is known
 
+    @classmethod
+    def of(cls, design: Design, l2: float) -> "SoftmaxProblem":
+        """The loss of a `design` whose sample has labels, with the ridge penalty `l2`."""
+        sample, labels = design.sample, design.sample.strata
+        assert labels is not None
+        # Two classes share one vector w = W₂ − W₁, and ‖w‖² = 2‖W‖².
+        strength = 2 * l2 if labels.max() == 1 else l2
+        mean_mass = sample.size / len(sample.x)
+        penalty = design.penalty(strength / mean_mass)
+        return cls(design.x, labels, sample.mass / mean_mass, penalty, l2 > 0)
+
     def solve(self, start: Floats | None = None, precision: float = SETTLED) -> Floats:
-        """The best W, once no score changes by more than `precision`."""
+        """The best W, sought from `start`, once no score changes by more than `precision`."""
         weights = self._priors_only() if start is None else start
         scores = self.x.scores(weights)
         loss = self._loss(weights, scores)
@@ -95,11 +107,16 @@ class SoftmaxProblem:
         return int(self.labels.max()) + 1
 
     @cached_property
+    def _own_cells(self) -> Ints:
+        """Where each row's own class is, in a flat array that has a run of rows for each class."""
+        return self.labels * len(self.labels) + np.arange(len(self.labels))
+
+    @cached_property
     def _parts(self) -> list[tuple[slice, Columns]]:
         rows = len(self.labels)
         size = max(FEWEST_ROWS_IN_A_PART, math.ceil(rows / MOST_PARTS))
         if self.x.sparse is not None:
-            size = rows  # Sparse products are too quick to share among threads.
+            return [(slice(rows), self.x)]  # Sparse products are too quick to share among threads.
         return [(span, self.x.rows(span)) for span in spans(rows, size)]
 
     def _priors_only(self) -> Floats:
@@ -108,26 +125,41 @@ class SoftmaxProblem:
         return _centred(weights)
 
     def _margins(self, scores: Floats) -> Floats:
-        return np.asarray(scores[np.arange(len(scores)), self.labels, None] - scores)
+        return np.asarray(scores.T.take(self._own_cells)[:, None] - scores)
 
     def _loss(self, weights: Floats, scores: Floats) -> float:
-        misfit = np.sum(self.mass * log_sum_exp(-self._margins(scores)))
+        shifted = scores - scores.max(axis=1, keepdims=True)
+        log_totals = np.log(np.exp(np.clip(shifted, LOWEST_EXPONENT, 0)).sum(axis=1))
+        misfit = np.sum(self.mass * (log_totals - shifted.T.take(self._own_cells)))
         return float(misfit + np.sum(self.penalty * weights**2) / 2)
 
     def _gradient(self, weights: Floats, p: Floats) -> Floats:
-        residuals = p.copy()
-        residuals[np.arange(len(p)), self.labels] -= 1
-        return self.x.totals(residuals * self.mass[:, None]) + self.penalty * weights
+        residuals = p.T.copy()
+        residuals.ravel()[self._own_cells] -= 1
+        residuals *= self.mass
+        return self.x.totals(residuals.T) + self.penalty * weights
 
     def _separates(self, scores: Floats) -> bool:
         margins = self._margins(scores)
         return bool(margins.min() >= -MARGIN_ROUNDING * margins.max() and margins.max() > 0)
 
     def _newton_step(self, p: Floats, gradient: Floats) -> Floats:
+        if self._classes == 2 and self.x.width - self.x.dense_width <= MOST_DIRECT_LEVELS:
+            return self._two_class_step(p, gradient)
         if gradient.size <= MOST_DIRECT_WEIGHTS and self.x.sparse is None:
             step = np.linalg.solve(self._hessian(p), gradient.ravel()).reshape(gradient.shape)
             return _centred(np.asarray(step, float))
         return _centred(self._iterated_step(p, _centred(gradient)))
+
+    def _two_class_step(self, p: Floats, gradient: Floats) -> Floats:
+        """W₁ = −W₂, so one block of the Hessian is enough, as in reweighted least squares."""
+        variances = self.mass * p[:, 0] * p[:, 1]
+        grams = map_blocks(lambda part: part[1].gram(variances[part[0]]), self._parts, "Fitting")
+        hessian = 2 * sum(gram.toarray() for gram in grams) + np.diag(self.penalty)
+        if self.x.sparse is not None:  # whose columns may be redundant, or empty in a fold
+            hessian += np.diag(RIDGE * np.diag(hessian) + TINY)
+        step = np.linalg.solve(hessian, (gradient[1] - gradient[0]) / 2)
+        return np.array([-step, step])
 
     def _hessian(self, p: Floats) -> Floats:
         """Σᵢ massᵢ (diag pᵢ − pᵢpᵢᵀ) ⊗ xᵢxᵢᵀ, and a term on W's sums that makes it invertible."""
@@ -153,7 +185,7 @@ class SoftmaxProblem:
         size = max(float(np.vdot(gradient, precondition(gradient))), 0)
         reduction = min(max(math.sqrt(size) / 100, TIGHTEST_SOLVE), LOOSEST_SOLVE)
         curvature = partial(self._curvature, p, weighted_p)
-        return conjugate_gradients.solve(
+        return conjugate_gradients(
             curvature, precondition, gradient, reduction, MOST_GRADIENT_STEPS
         )
 
@@ -170,6 +202,35 @@ class SoftmaxProblem:
         """The Hessian times a direction."""
         bend = partial(_bend, p, weighted_p, direction)
         return np.asarray(sum(map_blocks(bend, self._parts, "Fitting"), self.penalty * direction))
+
+
+def fit_softmax(design: Design, l2: float) -> tuple[Floats, Floats]:
+    """Each class's weights on the `design`'s (1, features) and on its levels, with penalty `l2`."""
+    design, weights = _solved(design, l2)
+    return design.feature_weights(weights)
+
+
+def _solved(design: Design, l2: float) -> tuple[Design, Floats]:
+    """The weights, and the design that they are on. What seems separated gets a second look."""
+    problem = SoftmaxProblem.of(design, l2)
+    try:
+        return design, problem.solve()
+    except Separated as separated:
+        # A far row, such as −1e9, runs away too. But if the other rows span the features and
+        # have a maximum, then so have all the rows, and it is best sought in their units.
+        if len(np.unique(problem.labels[separated.still])) <= problem.labels.max():
+            raise
+        rest = Design(design.sample.subset(separated.still), design.coded)
+        if rest.rank < design.rank:
+            raise
+    rest, weights = _solved(rest, l2)
+    x = rest.project(design.sample.x)
+    lengths = np.linalg.norm(x.dense, axis=1)
+    problem = replace(problem, penalty=np.zeros(x.width), has_maximum=True)
+    # Far rows are let out tenfold at a time: at once, their loss would have too sharp a bend.
+    for power in range(1, math.ceil(math.log10(lengths.max())) + 2):
+        weights = replace(problem, x=x.scaled(np.minimum(10.0**power / lengths, 1))).solve(weights)
+    return rest, weights
 
 
 def _centred(weights: Floats) -> Floats:

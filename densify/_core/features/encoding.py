@@ -1,22 +1,29 @@
-"""Turns categories into indicator columns and fills gaps, from the training rows alone."""
+"""One-hot encoding of categories and median imputation of numbers, learned from training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from densify import _limits
-from densify._core.arrays import Bools, Floats, Ints, varying
+from densify._core.arrays import Bools, Floats, Ints, spans, varying
 from densify._core.features.levels import MISSING_LEVEL as MISSING_LEVEL
 from densify._core.features.levels import UNSEEN_LEVEL as UNSEEN_LEVEL
 from densify._core.features.levels import Category
 from densify._core.records import stored
-from densify._core.sample import Feature, Sample
+from densify._core.sample import Feature, Rows
+from densify._core.tuning import AnyRows
 from densify._core.weights import median
+from densify._core.workers import map_blocks
 from densify._setting_names import setting
 
 NUMERIC = -3  # in place of a level
-MOST_INDICATED_LEVELS = 100  # A category with more may stay a column of codes.
+MOST_ONE_HOT_LEVELS = 100
+CELLS_WORTH_SPARSE_COLUMNS = 500_000  # With fewer, importing SciPy takes longer than the fit.
+FEWEST_SPARSE_LEVELS = 8
+MEDIAN_BLOCK_CELLS = 1 << 20
+FEWEST_COLUMNS_IN_A_BLOCK = 16
 
 
 @stored("encoding", "sources", "levels", "fills", "baselines", "coded")
@@ -36,29 +43,31 @@ class Encoding:
         return np.asarray(self.levels != NUMERIC)
 
     def apply(self, x: Floats) -> Floats:
-        """The output columns of these rows."""
-        encoded = x[:, self.sources]
+        """The output columns of the rows `x`. They may be `x` itself."""
         numeric = ~self.indicators
-        gaps = np.isnan(encoded)
-        if gaps.any():
-            encoded = np.where(gaps, np.where(numeric, self.fills, MISSING_LEVEL), encoded)
+        if numeric.all() and len(numeric) == x.shape[1] and not np.isnan(x).any():
+            return x
+        encoded = np.empty((len(x), len(numeric)), order="F")
+        numbers = x[:, self.sources[numeric]]
+        encoded[:, numeric] = np.where(np.isnan(numbers), self.fills[numeric], numbers)
         for source in np.unique(self.sources[~numeric]):
             own = np.flatnonzero(self.sources == source)
-            levels = encoded[:, own[:1]]
-            matches = levels == self.levels[own]
-            seen = matches.any(axis=1, keepdims=True) | (levels == self.baselines[own[0]])
-            encoded[:, own] = np.where(seen, matches, self.fills[own])
+            levels = np.nan_to_num(x[:, source], nan=MISSING_LEVEL)
+            matches = levels == self.levels[own, None]
+            encoded[:, own] = matches.T
+            is_seen = matches.any(axis=0) | (levels == self.baselines[own[0]])
+            encoded[np.ix_(~is_seen, own)] = self.fills[own]
         return encoded
 
     def codes(self, x: Floats) -> Ints:
-        """A column of codes for each of the coded categories."""
+        """For the rows `x`, a column of codes for each of the coded categories."""
         codes = np.empty((len(x), len(self.coded)), np.intp)
         for number, category in enumerate(self.coded):
             codes[:, number] = category.codes(x)
         return codes
 
     def names(self, features: tuple[Feature, ...]) -> list[str]:
-        """The name of each output column."""
+        """The name of each output column, given the input's `features`."""
         columns = zip(self.sources, self.levels, strict=True)
         return [term_name(features[source], level) for source, level in columns]
 
@@ -71,23 +80,32 @@ class _Column(NamedTuple):
 
 
 def encode(
-    sample: Sample, drop_baselines: bool, keep_codes: bool = False
+    sample: Rows,
+    drop_baselines: bool,
+    most_levels: float | None = None,
+    keep_constants: bool = False,
 ) -> tuple[Encoding, Floats]:
-    """The encoding, and the sample's output columns.
+    """The encoding of a `sample`, and its output columns.
 
-    Linear models drop each category's first level; distances need all levels alike. A caller that
-    asks to `keep_codes` must itself deal with the categories of many levels.
+    Linear models `drop_baselines`, each category's first level; distances need all levels alike.
+    A category of more than MOST_ONE_HOT_LEVELS, or than `most_levels` if that is given, stays a
+    column of codes for the caller to handle. `keep_constants` keeps numbers that do not vary.
     """
     mass = sample.weights.uneven_mass
+    is_used = informative(sample)
+    is_number = np.array([feature.levels is None for feature in sample.features])
+    medians = np.full(len(is_used), np.nan)
+    medians[is_number] = _medians(sample.x, np.flatnonzero(is_number), mass)
+    if keep_constants:
+        is_used |= ~np.isnan(medians)
     columns: list[_Column] = []
     coded: list[Category] = []
-    for source in np.flatnonzero(informative(sample)).tolist():
-        values = sample.x[:, source]
-        if sample.features[source].levels is None:
-            columns.append(_Column(source, NUMERIC, median(values, mass), NUMERIC))
+    for source in np.flatnonzero(is_used).tolist():
+        if is_number[source]:
+            columns.append(_Column(source, NUMERIC, medians[source], NUMERIC))
             continue
-        category = Category.of(source, values, mass)
-        if keep_codes and len(category.levels) > MOST_INDICATED_LEVELS:
+        category = Category.of(source, sample.x[:, source], mass)
+        if len(category.levels) > (MOST_ONE_HOT_LEVELS if most_levels is None else most_levels):
             coded.append(category)
         else:
             columns += _indicator_columns(category, drop_baselines)
@@ -103,6 +121,14 @@ def encode(
     return encoding, encoding.apply(sample.x)
 
 
+def _medians(x: Floats, columns: Ints, mass: Floats | None) -> list[float]:
+    def of_block(span: slice) -> list[float]:
+        return [median(column, mass) for column in x.take(columns[span], axis=1).T.copy()]
+
+    blocks = spans(len(columns), max(MEDIAN_BLOCK_CELLS // len(x), FEWEST_COLUMNS_IN_A_BLOCK))
+    return [value for block in map_blocks(of_block, blocks, "Encoding") for value in block]
+
+
 def _indicator_columns(category: Category, drop_baseline: bool) -> list[_Column]:
     baseline = category.levels[0] if drop_baseline else NUMERIC
     return [
@@ -112,43 +138,48 @@ def _indicator_columns(category: Category, drop_baseline: bool) -> list[_Column]
     ]
 
 
-def with_codes(sample: Sample, numbers: Floats, encoding: Encoding) -> Sample:
-    """The sample, with these numbers and then its codes in place of its rows."""
+def most_dense_levels(rows: int) -> float:
+    """Past so many levels, a category of that many `rows` is quicker as sparse columns."""
+    return min(max(CELLS_WORTH_SPARSE_COLUMNS / rows, FEWEST_SPARSE_LEVELS), MOST_ONE_HOT_LEVELS)
+
+
+def has_many_levels(categories: Sequence[Category]) -> bool:
+    """Whether any of the `categories` has too many levels for one-hot columns at any size."""
+    return any(len(category.levels) > MOST_ONE_HOT_LEVELS for category in categories)
+
+
+def with_codes(sample: AnyRows, numbers: Floats, encoding: Encoding) -> AnyRows:
+    """The `sample`, with `numbers` and then the codes of its `encoding` in place of its rows."""
     if not encoding.coded:
         return replace(sample, x=numbers)
     return replace(sample, x=np.column_stack([numbers, encoding.codes(sample.x)]))
 
 
-def split_codes(rows: Floats, coded_columns: int) -> tuple[Floats, Ints]:
-    """The numbers and the codes of rows whose last columns hold codes."""
-    width = rows.shape[1] - coded_columns
-    return rows[:, :width], rows[:, width:].astype(np.intp)
-
-
 def level_name(feature: Feature, level: int) -> str:
-    """A level as the user wrote it. A number has none."""
+    """A `level` of a `feature` as the user wrote it. A number has none."""
     if feature.levels is None:
         return ""
     return "(missing)" if level == MISSING_LEVEL else feature.levels[level]
 
 
 def term_name(feature: Feature, level: int) -> str:
-    """`age` for a number, and `sex=male` for a level."""
+    """`age` for a numeric `feature`, and `sex=male` for a `level` of a category."""
     if feature.levels is None:
         return feature.name
     return f"{feature.name}={level_name(feature, level)}"
 
 
-def informative(sample: Sample) -> Bools:
-    """Features that take more than one value. For a category, missing is a value."""
-    is_category = np.array([feature.levels is not None for feature in sample.features])
-    largest = np.nan_to_num(np.fmax.reduce(sample.x, axis=0))
-    fills = np.where(is_category, MISSING_LEVEL, largest)
-    return varying(np.where(np.isnan(sample.x), fills, sample.x))
+def informative(sample: Rows) -> Bools:
+    """The `sample`'s features that take more than one value. For a category, missing is a value."""
+    varies = np.fmin.reduce(sample.x, axis=0) < np.fmax.reduce(sample.x, axis=0)
+    for source in np.flatnonzero(~varies):
+        if sample.features[source].levels is not None:
+            varies[source] = varying(np.isnan(sample.x[:, source]))
+    return np.asarray(varies)
 
 
 def require_room(rows: int, features: int, remedy: str) -> None:
-    """Refuses a matrix of expanded features that would be too large."""
+    """Refuses, with that `remedy`, a matrix of `rows` × `features` that would be too large."""
     _limits.require_at_most(_limits.EXPANDED_FEATURES, features, "expanded features", remedy)
     cells = rows * features
     _limits.require_at_most(_limits.EXPANDED_CELLS, cells, "cells of expanded features", remedy)

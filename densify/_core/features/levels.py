@@ -1,4 +1,4 @@
-"""Categories of so many levels that they stay codes, and never become indicator columns."""
+"""Categories of so many levels that they stay codes, and never become dense one-hot columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
+from densify._core.distances import NO_CODE
 from densify._core.records import stored
 
 Sparse: TypeAlias = Any  # a SciPy csr_array, which is imported only when it is needed
 
 MISSING_LEVEL = -1
 UNSEEN_LEVEL = -2
-NO_CODE = -1  # the code of a level that training never saw
 
 
 @stored("category", "source", "levels", "shares")
@@ -28,14 +28,15 @@ class Category:
 
     @classmethod
     def of(cls, source: int, column: Floats, mass: Floats | None) -> "Category":
-        """From the feature's training column."""
-        values, codes = np.unique(column, return_inverse=True)  # NaN sorts last.
-        sizes = np.bincount(codes, mass)
-        levels = np.nan_to_num(values, nan=MISSING_LEVEL).astype(np.intp)
-        return cls(source, levels, sizes / sizes.sum())
+        """From the training `column` of the feature `source`, whose rows have that `mass`."""
+        places = np.nan_to_num(column, nan=MISSING_LEVEL).astype(np.intp) - UNSEEN_LEVEL
+        sizes = np.bincount(places, mass)
+        levels = np.flatnonzero(np.bincount(places)) + UNSEEN_LEVEL
+        levels = levels[np.argsort(levels == MISSING_LEVEL, kind="stable")]
+        return cls(source, levels, sizes[levels - UNSEEN_LEVEL] / sizes.sum())
 
     def codes(self, x: Floats) -> Ints:
-        """The code of each row's level."""
+        """The code of the level of each row of `x`."""
         levels = np.nan_to_num(x[:, self.source], nan=MISSING_LEVEL).astype(np.intp)
         return np.asarray(self._codes_by_level.take(levels - UNSEEN_LEVEL, mode="clip"))
 
@@ -50,14 +51,14 @@ class Category:
 @stored("level-effects", "category", "effects")
 @dataclass(frozen=True)
 class LevelEffects:
-    """What each level of a category adds to each class's log score."""
+    """What each level of a category adds to each class's log score, or to a mean."""
 
     category: Category
     effects: Floats  # one row per level, and a last one for NO_CODE
 
     @classmethod
     def of_slopes(cls, category: Category, slopes: Floats) -> "LevelEffects":
-        """From weights on the indicators after the first. An unseen level gets the mean effect."""
+        """From `slopes` on the `category`'s later levels. An unseen level gets the mean effect."""
         effects = np.vstack([np.zeros(len(slopes)), slopes.T])
         return cls(category, np.vstack([effects, category.shares @ effects]))
 
@@ -68,24 +69,24 @@ class LevelEffects:
 
 
 def with_effects(scores: Floats, levels: Sequence[LevelEffects], x: Floats) -> Floats:
-    """The scores, plus the effect of each row's levels."""
+    """The `scores` of the rows `x`, plus the effects of their `levels`."""
     for own in levels:
         scores = scores + own.effects[own.category.codes(x)]
     return scores
 
 
 def indicators(categories: Sequence[Category], codes: Ints) -> Sparse:
-    """For each category in turn, a sparse 0/1 column for every level but the first."""
+    """For the `codes` of each of the `categories`, a sparse 0/1 column per level but the first."""
     from scipy.sparse import csr_array
 
-    starts = _first_indicators(categories)
-    rows, category = np.nonzero(codes > 0)
-    columns = starts[category] + codes[rows, category] - 1
-    return csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(codes), starts[-1]))
+    starts, is_set = _first_indicators(categories), codes > 0
+    columns = (codes + (starts[:-1] - 1))[is_set]
+    ends = np.r_[0, np.cumsum(is_set.ravel())[len(categories) - 1 :: len(categories)]]
+    return csr_array((np.ones(len(columns)), columns, ends), shape=(len(codes), starts[-1]))
 
 
 def effects_of(categories: Sequence[Category], slopes: Floats) -> tuple[LevelEffects, ...]:
-    """From weights on the columns of `indicators`, one row per class."""
+    """From `slopes` on the `indicators` of the `categories`, one row per class."""
     parts = np.split(slopes, _first_indicators(categories)[1:-1], axis=1)
     return tuple(map(LevelEffects.of_slopes, categories, parts))
 

@@ -1,6 +1,6 @@
-"""Changes of units: raw, standardised, or whitened by the within-class covariance.
+"""Changes of units: raw, standardised, or whitened by the pooled within-class covariance.
 
-The samples here hold encoded rows: numbers and indicators, with no gaps.
+The samples here hold encoded rows: numbers and one-hot columns, with no missing values.
 """
 
 import math
@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densify._core.arrays import Bools, Floats, principal_axes, typed_offsets
-from densify._core.classifiers.base import class_means, pooled_divisor
+from densify._core.arrays import TIE, Bools, Floats, Ints, principal_axes, sums_by, typed_offsets
 from densify._core.records import stored
-from densify._core.sample import Sample
-from densify._core.weights import column_means, median, weighted_rows
+from densify._core.sample import Rows, Sample
+from densify._core.weights import column_means, weighted_rows
 
 FALLBACK_SHRINKAGE = 0.1  # for a covariance that is singular
 LEAST_WITHIN_SPREAD = 1e-3  # as a share of the whole, for a column that no class varies in
+SMALL_OFFSET = 0.25  # as a share of the centre
 ROUNDING_NOISE = 1e-9  # in a standardised column
 
 
@@ -29,12 +29,17 @@ class Scaling:
     rotation: Floats | None = None
 
     def apply(self, x: Floats) -> Floats:
-        """z for each row."""
+        """z for each row of `x`."""
         return self._of_offsets(x - self.centre)
 
     def positions(self, x: Floats) -> Floats:
-        """As `apply`, but distances that are equal in decimals stay equal."""
-        return self._of_offsets(typed_offsets(x, self.centre))
+        """As `apply(x)`, but distances that are equal in decimals stay equal."""
+        offsets = np.subtract(x, self.centre, order="C")
+        # What a decimal lost in becoming a float shows only in an offset that is much smaller.
+        cells = np.flatnonzero(np.abs(offsets) < SMALL_OFFSET * np.abs(self.centre))
+        rows, columns = np.divmod(cells, x.shape[1] or 1)
+        offsets.put(cells, typed_offsets(x[rows, columns], self.centre[columns]))
+        return self._of_offsets(offsets)
 
     def in_raw_units(self) -> Floats:
         """T for which (1, z) = (1, x) T, where there is no rotation."""
@@ -43,7 +48,7 @@ class Scaling:
         return change
 
     def slopes(self, weights: Floats) -> Floats:
-        """Rows of weights on z, as weights on x."""
+        """Rows of `weights` on z, as weights on x."""
         unrotated = weights if self.rotation is None else weights @ self.rotation.T
         return unrotated / self.spread
 
@@ -53,19 +58,47 @@ class Scaling:
 
 
 def standardising(x: Floats, mass: Floats | None = None) -> Scaling:
-    """Gives each column the mean 0 and, unless it is constant, the variance 1."""
-    centre = x[0] + column_means(x - x[0], mass)
-    offsets = x - centre
-    largest = np.abs(offsets).max(axis=0)  # Squares of the offsets themselves could overflow.
+    """Gives each column of `x`, weighted by `mass`, the mean 0 and, if it varies, variance 1."""
+    offsets = x - x[0]
+    # Squares of the offsets themselves could overflow.
+    largest = np.maximum(offsets.max(axis=0), -offsets.min(axis=0))
     largest[largest == 0] = 1
     offsets /= largest
-    offsets -= column_means(offsets, mass)
-    spread = largest * np.sqrt(column_means(offsets**2, mass))
-    return Scaling(centre, np.where(spread > 0, spread, 1))
+    means = column_means(offsets, mass)
+    offsets -= means
+    offsets *= offsets
+    spread = largest * np.sqrt(column_means(offsets, mass))
+    return Scaling(x[0] + largest * means, np.where(spread > 0, spread, 1))
+
+
+def class_means(x: Floats, labels: Ints, mass: Floats | None = None) -> Floats:
+    """The mean of the rows `x` of each of the `labels`, weighted by `mass`. None may be absent."""
+    sizes = np.bincount(labels, mass)
+    sums = np.empty((len(sizes), x.shape[1]))
+    for number, column in enumerate(x.T):
+        sums[:, number] = np.bincount(labels, column if mass is None else column * mass)
+    return np.asarray(sums / sizes[:, None])
+
+
+def class_divisors(sample: Sample, ddof: int) -> Floats:
+    """What divides the sum of squares of each class of the `sample`: Σw − `ddof` Σw²/Σw."""
+    sizes = sample.class_sizes
+    squares = sums_by(sample.labels, sample.mass**2 / sample.weights.observations, len(sizes))
+    return np.asarray(sizes - ddof * squares / sizes)
+
+
+def usable_divisor(divisor: float) -> float:
+    """A `divisor` of 0 goes with a sum of squares of 0, which then stays 0."""
+    return float(divisor) if divisor > TIE else 1.0
+
+
+def pooled_divisor(sample: Sample, ddof: int) -> float:
+    """What divides the `sample`'s pooled sum of squares: n − `ddof` × classes without weights."""
+    return usable_divisor(class_divisors(sample, ddof).sum())
 
 
 def within_standardising(sample: Sample, divisor: float) -> Scaling:
-    """Makes the diagonal of the pooled covariance 1."""
+    """Makes the diagonal of the `sample`'s pooled covariance, with that `divisor`, 1."""
     whole = standardising(sample.x, sample.weights.uneven_mass)
     within = np.linalg.norm(residuals(whole.apply(sample.x), sample), axis=0) / math.sqrt(divisor)
     within[within <= ROUNDING_NOISE] = LEAST_WITHIN_SPREAD
@@ -73,7 +106,7 @@ def within_standardising(sample: Sample, divisor: float) -> Scaling:
 
 
 def whitening(sample: Sample, divisor: float) -> Scaling | None:
-    """Makes the pooled covariance the identity, or None if it is singular.
+    """Makes the `sample`'s pooled covariance, with that `divisor`, the identity. None if singular.
 
     Directions in which the rows do not vary at all, such as a redundant column's, are dropped.
     """
@@ -87,23 +120,30 @@ def whitening(sample: Sample, divisor: float) -> Scaling | None:
     return Scaling(base.centre, base.spread, axes / singular * math.sqrt(divisor))
 
 
-def distance_scaling(kind: str, sample: Sample, indicators: Bools) -> Scaling:
-    """The units `none`, `standard` or `whiten`, in which to measure distance."""
-    mass = sample.weights.uneven_mass
-    # A far row would pull the mean away, and cost the other rows their digits.
-    centre = np.array([median(column, mass) for column in sample.x.T])
+def distance_scaling(kind: str, rows: Rows, centre: Floats, indicators: Bools) -> Scaling:
+    """The units of that `kind` (`none`, `standard` or `whiten`), about `centre`, for the `rows`.
+
+    `indicators` marks the one-hot columns. Rows without labels are whitened as one class.
+    """
+    spread = np.ones(len(centre))
     if kind == "none":
-        return Scaling(centre, np.ones(len(centre)))
+        return Scaling(centre, spread)
     if kind == "standard":
         # Indicators stay 0 or 1: a mismatch adds 2 to a squared distance, as a typical number does.
-        return Scaling(centre, np.where(indicators, 1, standardising(sample.x, mass).spread))
+        numbers = rows.x[:, ~indicators] if indicators.any() else rows.x
+        spread[~indicators] = standardising(numbers, rows.weights.uneven_mass).spread
+        return Scaling(centre, spread)
+    if isinstance(rows, Sample):
+        sample = rows
+    else:
+        sample = Sample(rows.x, (), np.zeros(len(rows.x), np.intp), ("",), weights=rows.weights)
     divisor = pooled_divisor(sample, ddof=1)
     whitened = whitening(sample, divisor) or _shrunk_whitening(sample, divisor)
     return replace(whitened, centre=centre)
 
 
 def residuals(z: Floats, sample: Sample) -> Floats:
-    """Rows R for which RᵀR holds the sums of squares of z about the class means."""
+    """Rows R for which RᵀR holds the sums of squares of `z` about the `sample`'s class means."""
     mass = sample.weights.uneven_mass
     return weighted_rows(z - class_means(z, sample.labels, mass)[sample.labels], mass)
 

@@ -13,7 +13,9 @@ ROWS_FOR_QUANTILES = 1024
 
 
 class TreeSearch:
-    """Distances are in the norm of this power."""
+    """A search among `points`, in the Minkowski norm of that `power`."""
+
+    block_queries = 4096
 
     def __init__(self, points: Floats, power: float) -> None:
         from scipy.spatial import cKDTree
@@ -22,13 +24,17 @@ class TreeSearch:
         # Sliding-midpoint splits build in half the time of medians, and search as well.
         self.tree = cKDTree(points, LEAF_ROWS, balanced_tree=False, compact_nodes=False)
 
+    def visiting_order(self, queries: Floats) -> Ints:
+        """The order in which the `queries` are quickest to answer."""
+        return locality_order(queries)
+
     def nearest(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
-        """For each query, the distances and numbers of its `count` nearest, nearest first."""
+        """For each of the `queries`, the distances and numbers of its `count` nearest, in order."""
         distances, index = self.tree.query(queries, k=count, p=self.power)
         return np.reshape(distances, (-1, count)), np.reshape(index, (-1, count))
 
     def within_cube(self, centre: Floats, half_side: float) -> Ints:
-        """The rows in the cube, and perhaps others, in ascending order."""
+        """The rows within `half_side` of `centre` on each axis, and perhaps others, ascending."""
         half_side *= 1 + ROUNDING
         count = self.tree.query_ball_point(centre, half_side, np.inf, return_length=True)
         if count > SHARE_WORTH_LISTING * self.tree.n:
@@ -37,7 +43,7 @@ class TreeSearch:
 
 
 def locality_order(points: Floats) -> Ints:
-    """An order in which consecutive points are close, so that searches hit the cache."""
+    """An order in which consecutive `points` are close, so that searches hit the cache."""
     columns = points.T[:KEY_BITS]
     cells = 2 ** (KEY_BITS // len(columns))
     key = np.zeros(len(points), np.uint16)

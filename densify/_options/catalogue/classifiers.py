@@ -1,7 +1,7 @@
 """The settings of the classifiers, and of the decision that follows them."""
 
 from densify._options import parsers
-from densify._options.catalogue.general import AUTO, DISTANCE, KERNEL, SCHEDULE, TOLERANCE
+from densify._options.catalogue.general import AUTO, KERNEL, ROW_DISTANCE, SCHEDULE, TOLERANCE
 from densify._options.settings import Setting, word_setting
 
 MODEL_SETTINGS = (
@@ -18,7 +18,7 @@ MODEL_SETTINGS = (
         "A",
         "(knn, parzen) Set k = A*sqrt(n), or the bandwidth to A/sqrt(n).",
     ),
-    DISTANCE.only_for("knn"),
+    ROW_DISTANCE.only_for("knn"),
     word_setting(
         "vote", ("uniform", "distance"), "(knn) With distance, each vote is weighted by 1/distance."
     ),
@@ -32,7 +32,7 @@ MODEL_SETTINGS = (
         "bandwidth",
         parsers.either(parsers.positive, AUTO),
         "H|auto",
-        "(parzen) The width of the window, in the units of --scale.",
+        "(parzen) The width of the kernel, in the units of --scale.",
         "auto",
         "-b",
     ),

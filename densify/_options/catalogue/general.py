@@ -1,5 +1,7 @@
 """Settings that several families of models share."""
 
+from dataclasses import replace
+
 from densify._options import parsers
 from densify._options.settings import Setting, word_setting
 
@@ -15,7 +17,7 @@ KERNEL_NAMES = (
 )
 AUTO = parsers.choice("auto")
 
-KERNEL = word_setting("kernel", KERNEL_NAMES, "The shape of the window.")
+KERNEL = word_setting("kernel", KERNEL_NAMES, "The shape of the kernel.")
 SCHEDULE = word_setting(
     "schedule",
     ("edge", "volume"),
@@ -28,7 +30,19 @@ TOLERANCE = Setting(
     "Relative error allowed on every density; 0 is exact.",
     1e-4,
 )
-DISTANCE = word_setting("distance", ("euclidean", "manhattan", "chebyshev"), "What near means.")
+NORMS = ("euclidean", "manhattan", "chebyshev")
+
+
+def _norm(value: object) -> str:
+    if str(value).strip().lower() == "cosine":
+        raise ValueError(f"one of {', '.join(NORMS)}, since a density needs the volume of a ball")
+    return parsers.choice(*NORMS)(value)
+
+
+DISTANCE = replace(word_setting("distance", NORMS, "What near means."), parse=_norm)
+ROW_DISTANCE = word_setting(
+    "distance", (*NORMS, "cosine"), "What near means; cosine is 1 - cos, on unscaled numbers."
+)
 
 NAMES = parsers.several(lambda name: str(name).strip())
 COLUMN_SETTINGS = (
@@ -38,7 +52,7 @@ COLUMN_SETTINGS = (
         "missing",
         parsers.choice("drop", "impute", "error"),
         "drop|impute|error",
-        "A row with a gap: densities drop it, and classifiers impute.",
+        "A row with a missing value: densities drop it, and other models impute.",
     ),
 )
 CATEGORICAL = Setting("categorical", NAMES, "A,B", "Read these columns as categories.", ())

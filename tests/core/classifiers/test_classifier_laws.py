@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import densify
 from densify._models.registry import CLASSIFIERS
+from tests.core.samples import notices
 from tests.reference import blobs
 
 TUNED = [
@@ -73,7 +74,7 @@ def test_a_column_that_is_constant_in_each_class_is_used(model, rng):
 def test_a_singular_class_is_named_with_its_column(rng):
     x, y = blobs(rng)
     x[y == 1, 2] = 0.1
-    with pytest.warns(densify.DensifyWarning, match="class '1' is singular .no spread in 'x3'"):
+    with notices("class '1' is singular .no spread in 'x3'"):
         densify.fit_classifier(x, y, model="qda")
     with pytest.warns(densify.DensifyWarning, match="class '1' has no spread in 'x3', so"):
         densify.fit_classifier(x, y, model="naive-bayes")

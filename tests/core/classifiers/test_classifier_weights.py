@@ -9,7 +9,7 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.preprocessing import StandardScaler
 
 from densify._core import tuning
-from densify._core.classifiers import knn, parzen_tuning
+from densify._core.classifiers import knn, parzen
 from densify._core.weights import quantiles
 from tests import reference
 from tests.core.samples import TUNED, brier, fitted, posteriors, sample_of, scores, tried
@@ -189,15 +189,15 @@ def test_a_draw_follows_the_copies_and_keeps_the_total_mass(rng):
     sample = sample_of(x, y, copies=copies, weights=np.full(200, 2.0))
     thinned = tuning.thinned_to(sample, 50)
     assert (thinned.size, round(thinned.weights.counts.max(), -1)) == (50, 40)
-    (quiz,) = tuning.quizzes(sample, 50)
-    assert_allclose([quiz.mass.sum(), quiz.mass.max()], [2000, 1600], rtol=0.03)
+    (split,) = tuning.validation_splits(sample, 50)
+    assert_allclose([split.mass.sum(), split.mass.max()], [2000, 1600], rtol=0.03)
 
 
 def test_tuning_on_a_draw_comes_near_tuning_on_all_rows(rng, monkeypatch):
     sample = sample_of(*blobs(rng, 900, 2))
     whole = fitted("knn:k=9:scale=auto", sample), fitted("parzen:bandwidth=0.4:scale=auto", sample)
     monkeypatch.setattr(knn, "MOST_TUNING_QUERIES", 450)
-    monkeypatch.setattr(parzen_tuning, "MOST_TUNING_ROWS", 450)
+    monkeypatch.setattr(parzen, "MOST_TUNING_ROWS", 450)
     assert_allclose(scores(fitted("knn:k=9:scale=auto", sample)), scores(whole[0]), rtol=0.1)
     got = fitted("parzen:bandwidth=0.4:scale=auto", sample)
     # On half the rows, h is tried 2^(1/6) times as wide.

@@ -14,6 +14,7 @@ from sklearn.preprocessing import PolynomialFeatures, scale
 import densify
 from densify._options.catalogue.general import KERNEL_NAMES
 from tests import reference
+from tests.core.samples import notices
 from tests.reference import blobs, csv_text
 
 
@@ -107,7 +108,7 @@ def test_lda_coefficients(rng, cli):
 )
 def test_full_and_quasi_separation(x):
     x, y = np.array(x, float)[:, None], [0] * 4 + [1] * 4
-    with pytest.warns(densify.DensifyWarning, match="separated.*l2=0.01"):
+    with notices("separated.*l2=0.01"):
         got = posteriors(x, y, model="logistic")
     assert_allclose(
         got,
@@ -120,7 +121,7 @@ def test_full_and_quasi_separation(x):
 def test_one_separated_class_among_several(d, rng):
     x, y = rng.normal(size=(1500, d)), np.arange(1500) % 3
     x[y == 2, 0] += 30
-    with pytest.warns(densify.DensifyWarning, match="separated"):
+    with notices("separated"):
         densify.fit_classifier(x, y, model="logistic")
 
 

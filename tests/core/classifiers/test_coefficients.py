@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 from tests.core.samples import fitted, sample_of
 from tests.reference import blobs, csv_text
 
-REPORT = "classify t.csv -q -m logistic --report coefficients"
+REPORT_WITH_NOTICES = "classify t.csv -m logistic --report coefficients"
+REPORT = f"{REPORT_WITH_NOTICES} -q"
 
 
 def logit(x, y, **options):
@@ -102,7 +103,7 @@ def test_a_separating_level_is_named_and_the_other_errors_stay(rows, rng, cli):
     kind[np.flatnonzero(y)[:3]] = "z"
     rest = kind != "z"
     peer = logit(np.column_stack([x, kind == "q"])[rest], y[rest]).fit(tol=1e-12)
-    got = cli(REPORT, t=csv_text("a,b,kind,y", *x.T, kind, y))
+    got = cli(REPORT_WITH_NOTICES, t=csv_text("a,b,kind,y", *x.T, kind, y))
     assert "separated by 'kind=z', so" in got.err
     assert "no standard error for 'kind=z':" in got.err
     assert_allclose(got.numbers("se"), [*peer.bse, np.nan], rtol=1e-5)
@@ -114,7 +115,7 @@ def test_a_separating_reference_level_is_named_too(rows, rng, cli):
     kind[np.flatnonzero(y)[:3]] = "a"
     rest = kind != "a"
     peer = logit(np.column_stack([x, kind == "q"])[rest], y[rest]).fit(tol=1e-12)
-    got = cli(REPORT, t=csv_text("a,b,kind,y", *x.T, kind, y))
+    got = cli(REPORT_WITH_NOTICES, t=csv_text("a,b,kind,y", *x.T, kind, y))
     assert "separated by 'kind=a', so" in got.err
     assert_allclose(got.numbers("se"), [np.nan, *peer.bse[1:3], np.nan, np.nan], rtol=1e-5)
 
@@ -131,6 +132,6 @@ def test_a_level_that_one_of_three_classes_lacks_loses_that_error_alone(rng, cli
 @pytest.mark.parametrize(("tilt", "cause"), [(0, " by 'b'"), (1, "")])
 def test_complete_separation_leaves_no_errors(tilt, cause, rng, cli):
     x = rng.normal(size=(60, 2))
-    got = cli(REPORT, t=csv_text("a,b,y", *x.T, x[:, 1] > tilt * x[:, 0]))
-    assert f"classes are separated{cause}, so" in got.err
+    got = cli(REPORT_WITH_NOTICES, t=csv_text("a,b,y", *x.T, x[:, 1] > tilt * x[:, 0]))
+    assert f"perfectly separated{cause}, so" in got.err
     assert got.column("se") == [""] * 3

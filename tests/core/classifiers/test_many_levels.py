@@ -5,12 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special
 
-from densify import DensifyWarning, _limits
+from densify import _limits
 from densify._core.classifiers import logistic
-from densify._core.features import encoding, shared_levels, target_encoding
+from densify._core.features import encoding, target_encoding
+from densify._core.neighbours import shared_levels
 from densify._options.catalogue.general import KERNEL_NAMES
 from tests import reference
-from tests.core.samples import TUNED, fitted, posteriors, sample_of, scores
+from tests.core.samples import TUNED, fitted, notices, posteriors, sample_of, scores
 from tests.reference import csv_text
 
 CATEGORIES = [2, 3, 4]
@@ -33,7 +34,7 @@ def both(monkeypatch):
     def fit_both(model, sample):
         plain = fitted(model, sample)
         with monkeypatch.context() as patch:
-            patch.setattr(encoding, "MOST_INDICATED_LEVELS", 3)
+            patch.setattr(encoding, "MOST_ONE_HOT_LEVELS", 3)
             patch.setattr(logistic, "PENALTIES_FOR_RARE_LEVELS", logistic.PENALTIES)
             coded = fitted(model, sample)
         classifier = coded.classifier
@@ -127,7 +128,9 @@ def test_ties_are_settled_by_the_same_distances(model, both, rng):
     x, y = table(rng)
     plain, coded = both(model, sample_of(x, y, CATEGORIES))
     queries = table(rng, 30)[0]
-    assert_allclose(coded.classifier.remoteness(queries), plain.classifier.remoteness(queries))
+    assert_allclose(
+        coded.classifier.class_distances(queries), plain.classifier.class_distances(queries)
+    )
 
 
 @pytest.mark.parametrize("model", ["lda", "logistic"])
@@ -142,9 +145,8 @@ def test_columns_that_the_levels_determine_change_nothing(model, both, rng):
 @pytest.mark.parametrize(("model", "word"), [("lda", "singular"), ("logistic", "'x2=0', 'x2=1'")])
 def test_levels_that_give_the_class_away(model, word, both, rng):
     x, _ = table(rng)
-    with pytest.warns(DensifyWarning, match=word) as caught:
+    with notices(word, count=2):
         plain, coded = both(model, sample_of(x, x[:, 2].astype(int) % 2, CATEGORIES))
-    assert len(caught) == 2
     assert_allclose(
         coded.classifier.log_scores(x) @ [-1, 1],
         plain.classifier.log_scores(x) @ [-1, 1],

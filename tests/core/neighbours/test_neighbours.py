@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import densify
-from densify._core.neighbours import screen
+from densify._core import distances as distances_module
+from densify._core.neighbours import brute_force
 from densify._core.neighbours.index import NeighbourIndex
 from tests import reference
 
@@ -81,11 +82,11 @@ def test_counts_count_as_rows(n, rng):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_screen_ranks_chunks_first_when_there_are_many(shape, rng, monkeypatch):
-    monkeypatch.setattr(screen, "CHUNK_ROWS", 16)
+def test_brute_force_over_many_chunks(shape, rng, monkeypatch):
+    monkeypatch.setattr(distances_module, "CHUNK_ROWS", 16)
     x = SHAPES[shape](rng, 2100, 9)
     x, queries = x[:2000], x[2000:]
-    distances, index = screen.ScreenSearch(x, 5).nearest(queries, 5)
+    distances, index = brute_force.BruteForceSearch(x, 5).nearest(queries, 5)
     plain = reference.distances(x, queries)
     assert_allclose(distances, np.sort(plain)[:, :5], rtol=1e-12)
     assert_allclose(distances, np.take_along_axis(plain, index, axis=1), rtol=1e-12)
