@@ -1,27 +1,28 @@
-"""Densities in Python."""
+"""Kernel density estimates and k-nearest-neighbour densities in Python."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from densify._api.base import Fitted
-from densify._core.answers.quantiles import quantiles
 from densify._core.arrays import Array, Floats
 from densify._core.workers import using_workers
+from densify._data.preparation import RoleChoice
 from densify._data.results import Results, stacked
 from densify._data.schema import ColumnChoice
 from densify._data.table import Table
 from densify._data.transforms import Axis, TransformChoice
 from densify._errors import DensifyError, OptionError
-from densify._feedback import counted
+from densify._feedback import collected_warnings, counted, listed
 from densify._io.frames import as_column, as_frame, as_table, with_column, with_role
 from densify._models.densities import scoring
-from densify._models.densities.advice import advise
+from densify._models.densities.advice import advise, advise_of_cdf
 from densify._models.densities.fitting import DensityData, density_data
 from densify._models.densities.model import DensityModel
-from densify._models.densities.points import grid_axes
 from densify._models.densities.registry import DENSITIES
 from densify._models.densities.scoring import DensityScorer
 from densify._options import parsers
@@ -29,13 +30,16 @@ from densify._options.catalogue.answers import ANSWERS, BAND, LEVELS
 from densify._options.catalogue.densities import GRID, LOWEST, TRANSFORM_SETTINGS
 from densify._options.catalogue.general import COLUMN_SETTINGS, JOBS, SEED
 from densify._options.settings import Setting, make_spec, parsed, word_setting
-from densify._reports.densities import answer, require_answerable
+from densify._reports import densities as reports
+from densify._reports.densities import DensityRequest
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 Names = str | Sequence[str]
 Missing = Literal["drop", "impute", "error"]
+Report = Literal["rows", "quantiles", "modes", "regions", "clusters", "summary"]
 MOST_COLUMNS_SHOWN = 8
 _COUNT = Setting("n", parsers.whole(1), "", "")
 _REPORT = word_setting("report", ("rows", *ANSWERS, "summary"), "")
@@ -44,8 +48,8 @@ _REPORT = word_setting("report", ("rows", *ANSWERS, "summary"), "")
 class Density(Fitted):
     """A fitted density, or one for each group. `fit_parzen`, `fit_knn_density` and `load` make one.
 
-    A query is an array or a table, and a row with a gap gives NaN. With groups, each row needs its
-    group: as a column of the query, or as `by`, which is one label or a label for each row.
+    A query is an array or a table, and a row with a missing value gives NaN. With groups, each row
+    needs its group: in the query's own columns, or as `by`.
     """
 
     _model: DensityModel
@@ -69,49 +73,59 @@ class Density(Fitted):
         return f"<Density: {model.command} on {', '.join(columns)}; {fitted}>"
 
     def density(self, x: Any, *, by: Any = None) -> Floats:
-        """p(x) for each row, in the data's own units."""
+        """p(x) for each row, in the data's own units.
+
+        Args:
+            x: The points, as an array or a table.
+            by: With groups, one label or a label for each row. Groups by several columns take a
+                tuple of labels, or a table of them.
+        """
         return self._score(x, by)["density"]
 
     def log_density(self, x: Any, *, by: Any = None) -> Floats:
-        """log p(x), which stays right where p(x) underflows."""
+        """log p(x), which stays right where p(x) underflows. `x` and `by` are as for `density`."""
         return self._score(x, by)["log_density"]
 
     def cdf(self, x: Any, *, by: Any = None) -> Floats:
-        """The share of the mass at or below each value, on one column."""
+        """The share of the mass at or below each value. `x` and `by` are as for `density`."""
         return self._score(x, by, cdf=True)["cdf"]
 
     def leave_one_out(self) -> Floats:
         """log p(x) for each row that was given to fit, with that row left out."""
-        with using_workers(self._jobs):
-            return stacked(list(self._own_rows(DensityScorer(self._model), loo=True)))[
-                "log_density"
-            ]
+        return self._table(DensityRequest(loo=True))["log_density"]
 
     def quantile(self, levels: float | Sequence[float]) -> Any:
-        """The inverse of `cdf`: a value for one level, or an array for several.
+        """The values of one column below which given shares of the mass lie.
 
-        Dates come as datetime64, and clock times as hours. With groups, it gives the DataFrame of
-        `report("quantiles")`.
+        Dates come as datetime64, and clock times as hours. A period is cut open where the density
+        is lowest. With groups, it gives the DataFrame of `report("quantiles")`.
+
+        Args:
+            levels: One share, which gives one value, or several, which give an array.
         """
         if self._model.by is not None:
             return self.report("quantiles", levels=levels)
-        chosen = np.array(LEVELS.value(levels))
-        require_answerable("quantiles", self._model.schema.names, None)
+        request = self._checked(DensityRequest("quantiles", LEVELS.value(levels)))
         with using_workers(self._jobs):
-            values = quantiles(self._model.estimates[0].transformed("quantiles"), chosen)
+            values = reports.quantile_values(self._model, 0, request.chosen_levels)
         values = _with_dates(values, self._model.transform.axes[0])
         return values[0] if isinstance(levels, Real) else values
 
     def sample(self, n: int, seed: int = 0) -> Any:
-        """n random rows: an array of shape (n,) for one column, and (n, d) for several.
+        """Random rows: an array of shape (n,) for one column, and (n, d) for several.
 
-        With groups (n rows for each), or with dates among several columns, it gives a DataFrame.
+        With groups, or with dates among several columns, it gives a DataFrame.
+
+        Args:
+            n: How many rows to draw, from each group.
+            seed: The seed of the draws.
         """
         model, axes = self._model, self._model.transform.axes
         n, seed = _COUNT.value(n), SEED.value(seed)
+        request = self._checked(DensityRequest(sample=n, seed=seed))
         if model.by is not None or (len(axes) > 1 and any(map(_holds_dates, axes))):
-            return as_frame(stacked(list(scoring.draws(model, n, seed))))
-        drawn = np.vstack([rows for _, rows in scoring.drawn_rows(model, n, seed)])
+            return as_frame(self._table(request))
+        drawn = np.vstack([rows for _, rows in reports.draws(model, n, seed)])
         return drawn if len(axes) > 1 else _with_dates(drawn[:, 0], axes[0])
 
     def summary(self) -> "DataFrame":
@@ -120,7 +134,7 @@ class Density(Fitted):
 
     def report(
         self,
-        name: Literal["rows", "quantiles", "modes", "regions", "summary"],
+        name: Report,
         x: Any = None,
         *,
         levels: float | Sequence[float] | None = None,
@@ -132,53 +146,118 @@ class Density(Fitted):
     ) -> "DataFrame":
         """The table that `--report` gives.
 
-        "rows" scores x, a `grid`, or else the fitted rows, and takes the keywords after `levels`.
+        Args:
+            name: "rows" gives each row its density, and "clusters" the distinct mode that it
+                climbs to. "quantiles", "modes", "regions" and "summary" describe the estimate.
+            x: The rows for "rows" or "clusters". By default, the fitted ones.
+            levels: The shares of the mass, for "quantiles" or "regions".
+            grid: In place of x, a grid: "N" or "LO:HI:N", for all columns or for each.
+            loo: Score each fitted row with that row left out.
+            cdf: Add the share of the mass at or below each row, on one column.
+            band: Add confidence intervals at this level, to densities, the cdf or quantiles.
+            lowest: Give only this many rows, the least likely.
         """
-        name, model = _REPORT.value(name), self._model
-        asked = parsed(
-            [LEVELS, GRID, BAND, LOWEST],
-            {"levels": levels, "grid": grid, "band": band, "lowest": lowest},
-        )
-        require_answerable(name, model.schema.names, asked["levels"])
-        places = [given for given in (x, grid, loo or None) if given is not None]
-        if name != "rows" and (places or cdf or band or lowest):
-            raise OptionError(f"the {name} report takes no rows to score; use report('rows')")
-        if len(places) > 1:
-            raise OptionError("x, grid= and loo= each say which rows to give; choose one")
-        with using_workers(self._jobs):
-            if name == "summary":
-                return self.summary()
-            if name != "rows":
-                return as_frame(answer(model, name, asked["levels"]))
-            scorer = DensityScorer(model, cdf, asked["lowest"], asked["band"])
-            if x is not None:
-                scored = scoring.score_query(scorer, [self._query(x)])
-            elif grid is not None:
-                scored = scoring.score_grid(scorer, grid_axes(model, asked["grid"]))
-            else:
-                scored = self._own_rows(scorer, loo)
-            if lowest is not None:
-                return as_frame(scoring.least_likely(scored, asked["lowest"]))
-            return as_frame(stacked(list(scored)))
+        asked = {"levels": levels, "grid": grid, "band": band, "lowest": lowest}
+        request = _request(name, asked, loo=loo, cdf=cdf)
+        return as_frame(self._table(request, x))
 
-    def _score(self, x: Any, labels: Any, cdf: bool = False) -> Results:
-        table, by = self._query(x), self._model.by
-        if by is None and labels is not None:
-            raise OptionError("this density has no groups; fit it with by=")
-        if by is not None:
-            table = _with_groups(table, by, labels)
-        with using_workers(self._jobs):
-            return scoring.score_table(DensityScorer(self._model, cdf), table)
+    def geojson(
+        self,
+        name: Literal["regions", "modes"] = "regions",
+        *,
+        levels: float | Sequence[float] | None = None,
+    ) -> dict[str, Any]:
+        """A report on two columns as a GeoJSON FeatureCollection, with its rows as properties.
 
-    def _own_rows(self, scorer: DensityScorer, loo: bool) -> Iterator[Results]:
+        Args:
+            name: "regions" gives a MultiPolygon for each region, and "modes" a Point for each mode.
+            levels: The shares of the mass that the regions hold.
+        """
+        from densify._io.geojson import feature_collection
+
+        request = self._checked(_request(name, {"levels": levels}))
+        request.require_shapes(self._model.schema.names)
+        with using_workers(self._jobs):
+            table, shapes = reports.features(self._model, request)
+        return dict(json.loads(feature_collection(table, shapes, None)))
+
+    def plot(
+        self,
+        report: Report = "rows",
+        *,
+        levels: float | Sequence[float] | None = None,
+        grid: int | str | None = None,
+        cdf: bool = False,
+        band: float | None = None,
+        title: str | None = None,
+        xlabel: str | None = None,
+        ylabel: str | None = None,
+    ) -> "Figure":
+        """The picture that `--figure` draws: a curve on one column, and a map on two.
+
+        Args:
+            report: "quantiles", "modes", "regions" or "clusters" marks those in the picture.
+            levels: The shares of the mass, for "quantiles" or "regions".
+            grid: "LO:HI:N", for all columns or for each, sets the ends of the axes.
+            cdf: Draw the distribution function.
+            band: Shade a pointwise confidence interval at this level.
+            title: In place of the usual title.
+            xlabel: In place of the usual label of the horizontal axis.
+            ylabel: The same for the vertical axis.
+        """
+        from densify._display.charts.density import density_charts
+        from densify._display.charts.framing import require_drawable
+        from densify._display.pictures import Captions, figure_of
+
+        model = self._model
+        request = _request(report, {"levels": levels, "grid": grid, "band": band}, cdf=cdf)
+        request.require_consistent(model.command, has_query=False, is_pictured=True)
+        request.require_columns(model.schema.names, model.transform)
+        require_drawable(model.schema.features)
+        with using_workers(self._jobs):
+            table = None
+            if request.report not in reports.REPORTS_OF_ROWS:
+                (table,) = reports.report(model, request, partial(self._scored_rows, None, False))
+            charts = density_charts(model, request.grid, cdf, request.band, request.report, table)
+        return figure_of(charts, Captions(title, xlabel, ylabel))
+
+    def _checked(self, request: DensityRequest, has_query: bool = False) -> DensityRequest:
+        request.require_consistent(self._model.command, has_query)
+        request.require_columns(self._model.schema.names, self._model.transform)
+        return request
+
+    def _table(self, request: DensityRequest, x: Any = None) -> Results:
+        if request.report == "summary" and x is not None:
+            raise OptionError("the summary report takes no rows to score; use report('rows')")
+        self._checked(request, has_query=x is not None)
+        with using_workers(self._jobs):
+            rows = partial(self._scored_rows, x, request.loo)
+            return stacked(list(reports.report(self._model, request, rows)))
+
+    def _scored_rows(self, x: Any, loo: bool, scorer: DensityScorer) -> Iterable[Results]:
+        if x is not None:
+            return scoring.score_query(scorer, [self._query(x)])
         model, data = self._model, self._data
         if data is None:
             raise OptionError("a loaded density does not hold its input; give it rows to score")
-        shown = model.coordinates(data.x)
-        if data.by is not None:
-            labels = np.array([*data.group_names, ""], object)[data.named_groups]
-            shown = Results.of({data.by: labels}).beside(shown)
+        shown = data.grouping.labels(data.named_groups).beside(model.coordinates(data.x))
         return scoring.score_rows(scorer, data.own_rows(model, shown, loo))
+
+    def _score(self, x: Any, labels: Any, cdf: bool = False) -> Results:
+        model = self._model
+        table = _with_groups(self._query(x), model.grouping.columns, labels)
+        with using_workers(self._jobs):
+            scored = scoring.score_table(DensityScorer(model, cdf), table)
+            if cdf:
+                with collected_warnings():  # Scoring has given them already.
+                    asked = model.matrix(table)[:, 0]
+                advise_of_cdf(model, asked)
+        return scored
+
+
+def _request(name: str, asked: Mapping[str, Any], **switches: bool) -> DensityRequest:
+    values: dict[str, Any] = parsed([LEVELS, GRID, BAND, LOWEST], asked) | switches
+    return DensityRequest(_REPORT.value(name), **values)
 
 
 def fit_parzen(
@@ -193,6 +272,7 @@ def fit_parzen(
     log: Names | bool = False,
     period: Mapping[str, float] | float | str | None = None,
     point_mass: Any = None,
+    geo: Names | bool = False,
     date_format: str | None = None,
     adaptive: bool = False,
     covariance: Literal["diagonal", "full"] = "diagonal",
@@ -205,11 +285,36 @@ def fit_parzen(
     seed: int = 0,
     jobs: int | None = None,
 ) -> Density:
-    """Fits a Parzen density to an array of shape (n, d) or (n,), or to a DataFrame.
+    """Fits a kernel density estimate (Parzen windows), as `densify parzen` does.
 
-    The keywords are the options of `densify parzen`. `weights`, `counts` and `by` each take an
-    array or the name of a column. `bounds` is (low, high), or one such pair per column, with None
-    for an open end. `log=True` and a bare number for `period` apply to every column.
+    Args:
+        x: An array of shape (n, d) or (n,), or a table.
+        bandwidth: The kernel's width: one number, one for each column, or a rule. The rules are
+            "auto", "scott", "silverman", "sj" (Sheather-Jones), and "lscv" or "mlcv"
+            (least-squares or likelihood cross-validation).
+        kernel: "gaussian", "epanechnikov", "biweight", "triangular", "cosine", "exponential",
+            "tophat" or "hypercube".
+        weights: The relative weight of each row: an array, or a column's name.
+        counts: How many identical rows each stands for: an array, or a column's name.
+        by: Fit a density to each group: an array of labels, a column's name, or a list of names.
+        bounds: Hard limits (low, high), or one such pair for each column. None is an open end.
+        log: The columns to estimate on a log scale, or True for all.
+        period: The period at which columns wrap around, by name, or one number for all.
+        point_mass: A value, such as 0, whose rows are kept apart and not smoothed.
+        geo: The names of the longitude and the latitude, in degrees, or True if x is just those
+            two. The kernel is then von Mises-Fisher, the bandwidth is in km, and densities are
+            per km².
+        date_format: How dates are written: "dmy", "mdy", "ymd", or codes such as "%d.%m.%Y".
+        adaptive: Widen the kernels where rows are sparse, by Abramson's square-root law.
+        covariance: "full" tilts the kernel with the correlations of the columns.
+        alpha: In place of a bandwidth, use alpha/√n.
+        schedule: With alpha, whether the kernel's "edge" or its "volume" shrinks as 1/√n.
+        tolerance: The relative error allowed in a density on many rows. 0 is exact.
+        columns: The columns to fit. By default, every numeric one.
+        exclude: Columns to leave out.
+        missing: For a row with a missing value: "drop" it, "impute" medians, or raise an "error".
+        seed: Accepted as by every model. This fit draws no random numbers.
+        jobs: The most threads to use. By default, one for each core.
     """
     settings = {
         "bandwidth": bandwidth,
@@ -227,7 +332,7 @@ def fit_parzen(
         "missing": missing,
         "log": log,
     }
-    reading |= {"period": period, "point_mass": point_mass, "date_format": date_format}
+    reading |= {"period": period, "point_mass": point_mass, "geo": geo, "date_format": date_format}
     roles = {"weights": weights, "counts": counts, "by": by}
     return _fit("parzen", x, settings, reading | {"seed": seed, "jobs": jobs}, roles)
 
@@ -251,7 +356,21 @@ def fit_knn_density(
 ) -> Density:
     """Fits a k-nearest-neighbour density, which ranks rows but does not have mass 1.
 
-    The keywords are the options of `densify knn-density`, and are given as to `fit_parzen`.
+    Args:
+        x: An array of shape (n, d) or (n,), or a table.
+        k: The number of neighbours.
+        alpha: In place of k, use alpha √n. Without either, alpha is 1.
+        distance: "euclidean", "manhattan" or "chebyshev".
+        scale: "standard" divides each column by its standard deviation.
+        counts: How many identical rows each stands for: an array, or a column's name.
+        by: Fit a density to each group: an array of labels, a column's name, or a list of names.
+        log: The columns to estimate on a log scale, or True for all.
+        date_format: How dates are written: "dmy", "mdy", "ymd", or codes such as "%d.%m.%Y".
+        columns: The columns to fit. By default, every numeric one.
+        exclude: Columns to leave out.
+        missing: For a row with a missing value: "drop" it, "impute" medians, or raise an "error".
+        seed: Accepted as by every model. This fit draws no random numbers.
+        jobs: The most threads to use. By default, one for each core.
     """
     settings = {"k": k, "alpha": alpha, "distance": distance, "scale": scale}
     reading: dict[str, Any] = {
@@ -284,27 +403,43 @@ def _fit(
     kinds = TransformChoice(**parsed(TRANSFORM_SETTINGS, reading))
     table, named = as_table(x), {}
     for role, given in roles.items():
-        table, named[role] = with_role(table, role, given)
+        is_list = role == "by" and _names_columns(table, given)
+        table, named[role] = with_role(table, role, ",".join(given) if is_list else given)
+    role_choice = RoleChoice(**named)
     with using_workers(jobs):
-        data = density_data(
-            table, choice, **named, kinds=kinds, takes_point_mass="point_mass" in reading
-        )
+        data = density_data(table, choice, role_choice, kinds, "point_mass" in reading)
         data.require_within_bounds(table, spec)
-        advise(data, spec, named.get("weights"))
+        advise(table, data, spec, role_choice)
         return Density(data.fit(spec), jobs, data)
 
 
-def _with_groups(table: Table, by: str, labels: Any) -> Table:
-    """The query, with the column of its groups."""
-    own = table.lookup(by)
+def _names_columns(table: Table, given: Any) -> bool:
+    """Whether this is a list of the table's columns, and not a label for each row."""
+    if not isinstance(given, list | tuple) or not 0 < len(given) < len(table.names):
+        return False
+    return all(isinstance(name, str) and name in table.names for name in given)
+
+
+def _with_groups(table: Table, names: Sequence[str], labels: Any) -> Table:
+    """The query, with the columns of its groups."""
+    own = [name for name in names if table.lookup(name) is not None]
     if labels is None:
-        if own is None:
-            raise DensifyError(f"the data has no column {by!r} for its group; add it, or give by=")
+        if absent := [name for name in names if name not in own]:
+            raise DensifyError(
+                f"the data has no column {absent[0]!r} for its group; add it, or give by="
+            )
         return table
-    if own is not None:
-        raise OptionError(f"the data has its own column {by!r}; leave it out, or leave out by=")
-    column = as_column([labels] * len(table) if np.ndim(labels) == 0 else labels)
-    return with_column(table, by, column)[0]
+    if not names:
+        raise OptionError("this density has no groups; fit it with by=")
+    if own:
+        raise OptionError(f"the data has its own column {own[0]!r}; leave it out, or leave out by=")
+    by_column = [labels] if len(names) == 1 else np.atleast_1d(np.array(labels, object).T).tolist()
+    if len(by_column) != len(names):
+        raise OptionError(f"by= needs a label for each of {listed(names)}")
+    for name, given in zip(names, by_column, strict=True):
+        column = as_column([given] * len(table) if np.ndim(given) == 0 else given)
+        table, _ = with_column(table, name, column)
+    return table
 
 
 def _holds_dates(axis: Axis) -> bool:

@@ -1,7 +1,7 @@
 """Sends a run's table to its reader: a person or a program."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from densify._io.printing import DEFAULT_PRECISION, Printer
 from densify._io.writer import write_text
 
 if TYPE_CHECKING:
+    from densify._io.geojson import Shape
     from densify._io.model_files.archive import Model
 
 
@@ -49,8 +50,9 @@ class Outputs:
     def __post_init__(self) -> None:
         if self.format == "parquet" and self.file.is_terminal:
             raise OptionError("Parquet cannot be read at a terminal; name a file with -o")
-        if self.format == "parquet" and self.style.spreadsheet:
-            raise OptionError("--spreadsheet is for CSV, and cannot be used with Parquet output")
+        if self.format in ("parquet", "geojson") and self.style.spreadsheet:
+            kind = "Parquet" if self.format == "parquet" else "GeoJSON"
+            raise OptionError(f"--spreadsheet is for CSV, and cannot be used with {kind} output")
         if self.file.path.lower().endswith(".xlsx"):
             warn(
                 f"{self.file.name} will hold text, not a workbook; for Excel, "
@@ -64,6 +66,8 @@ class Outputs:
             return self.style.format
         if unpacked_name(self.file.path).endswith(PARQUET_SUFFIXES):
             return "parquet"
+        if unpacked_name(self.file.path).endswith(".geojson"):
+            return "geojson"
         return "table" if self.file.is_terminal else "csv"
 
     def save(self, model: "Model") -> None:
@@ -76,6 +80,11 @@ class Outputs:
 
     def emit(self, tables: Iterable[Results], layout: Layout | None = None) -> bool:
         """Writes the run's one table, in `layout` for people. False if the pipe was closed."""
+        if self.format == "geojson":
+            raise OptionError(
+                "GeoJSON is for densify parzen with --report regions or modes; "
+                "for this table, use --format csv"
+            )
         # A reader that has seen enough closes the pipe. That is no failure, and --save goes on.
         with suppress(BrokenPipeError):
             if self.format == "table":
@@ -86,11 +95,21 @@ class Outputs:
             return True
         return False
 
+    def emit_features(self, table: Results, shapes: Sequence["Shape"]) -> None:
+        """Writes the run's one table as GeoJSON, with a shape for each row."""
+        from densify._io.geojson import feature_collection
+
+        (properties,) = self._ready([table])
+        with suppress(BrokenPipeError):
+            self._send(feature_collection(properties, shapes, self.style.precision))
+            self.messenger.flush()
+
     def _show(self, tables: Iterable[Results], layout: Layout | None) -> None:
         from densify._display.tables import TableView
 
         width = terminal_width(1) if self.file.is_terminal else None
-        wanted = [*filter(None, [self.style.target, self.style.by]), *self.style.columns]
+        by = self.style.by or ""
+        wanted = [*filter(None, [self.style.target, by, *by.split(",")]), *self.style.columns]
         view = TableView(width, self.style.precision, layout, wanted=wanted)
         text = view.render(self._ready(tables))
         self.messenger.flush()
@@ -107,11 +126,13 @@ class Outputs:
             return
         precision = self.style.precision or DEFAULT_PRECISION
         printer = Printer(self.format == "jsonl", precision, self.style.spreadsheet)
-        send = self._send_to_terminal if self.file.is_terminal else self.file.write_packed
-        write_text(tables, printer, send)
+        write_text(tables, printer, self._send)
 
-    def _send_to_terminal(self, data: bytes | memoryview) -> None:
-        """The user's cells may hold control codes, which a terminal would obey."""
+    def _send(self, data: bytes | memoryview) -> None:
+        if not self.file.is_terminal:
+            self.file.write_packed(data)
+            return
+        # The user's cells may hold control codes, which a terminal would obey.
         lines = bytes(data).decode(errors="surrogateescape").split("\n")
         self._display("\n".join(map(printable, lines)))
 
@@ -121,7 +142,7 @@ class Outputs:
         self.file.write(legible(text, sys.stdout).encode(sys.stdout.encoding))
 
     def _ready(self, tables: Iterable[Results]) -> Iterator[Results]:
-        needs_keys = self.format in ("jsonl", "parquet")
+        needs_keys = self.format in ("jsonl", "parquet", "geojson")
         return (_named_apart(self._tagged(table), needs_keys) for table in tables)
 
     def _tagged(self, table: Results) -> Results:

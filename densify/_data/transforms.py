@@ -22,6 +22,8 @@ from densify._feedback import listed
 from densify._options.parsers import number_text
 from densify._setting_names import setting
 
+DEGREES = {"longitude": (-180, 360), "latitude": (-90, 90)}
+
 
 @dataclass(frozen=True)
 class TransformChoice:
@@ -31,6 +33,7 @@ class TransformChoice:
     period: Mapping[str, float] | float | None = None  # by name, or one for all
     point_mass: float | str | None = None
     date_format: str | None = None
+    geo: tuple[str, ...] | bool = ()  # longitude and latitude; True if they are the two features
     digits_as_dates: bool = True  # whether a column such as 20240301 holds dates
 
 
@@ -100,12 +103,13 @@ class Axis:
         return " ".join(parts)
 
 
-@stored("transform", "axes")
+@stored("transform", "axes", "geo")
 @dataclass(frozen=True)
 class Transform:
     """An axis for each feature. Every x has a column for each, in the data's units."""
 
     axes: tuple[Axis, ...]
+    geo: bool = False  # whether the features are longitude and latitude, in degrees
 
     @classmethod
     def identity(cls, columns: int) -> "Transform":
@@ -147,7 +151,9 @@ class Transform:
         for name, axis in zip(schema.names, self.axes, strict=True):
             if axis.unit != "number" and (column := schema.column_of(table, name)) is not None:
                 times[column] = dates.read_times(table, column, axis.unit, axis.date_format)
-        return schema.matrix(with_times(table, times), warn_of_unseen=warn_of_unseen)
+        x = schema.matrix(with_times(table, times), warn_of_unseen=warn_of_unseen)
+        self.require_positions(schema, table, x)
+        return x
 
     def coordinates(self, names: Sequence[str], x: Floats, exact: bool = True) -> Results:
         """Points as columns of a result."""
@@ -156,12 +162,39 @@ class Transform:
 
     def with_date_format(self, date_format: str) -> "Transform":
         """For a query whose dates are written in another way."""
-        return Transform(tuple(replace(axis, date_format=date_format) for axis in self.axes))
+        return replace(self, axes=tuple(replace(a, date_format=date_format) for a in self.axes))
+
+    def impossible_position(self, x: Floats) -> tuple[int, int, str] | None:
+        """The row and the feature of the first value that is off the globe, and what is wrong."""
+        if not self.geo:
+            return None
+        for feature, (name, (low, high)) in reversed(list(enumerate(DEGREES.items()))):
+            if (is_off := (x[:, feature] < low) | (x[:, feature] > high)).any():
+                row = int(is_off.argmax())
+                value = number_text(float(x[row, feature]))
+                return (
+                    row,
+                    feature,
+                    (
+                        f"{value} is no {name}, which runs from {low} to {high}; "
+                        f"{setting('geo')} takes degrees, with the longitude first"
+                    ),
+                )
+        return None
+
+    def require_positions(self, schema: Schema, table: Table, x: Floats) -> None:
+        """An error, with its line, for a longitude or a latitude that is out of range."""
+        if fault := self.impossible_position(x):
+            row, feature, message = fault
+            column = schema.column_of(table, schema.names[feature])
+            raise DensifyError(f"{table.place(row, column)}: {message}")
 
     def require_positive(
         self, schema: Schema, table: Table, x: Floats, fitted: Bools, for_zeros: str = ""
     ) -> None:
         """An error for a fitted value that has no logarithm. `for_zeros` is a remedy for a 0."""
+        if not self.logged.any():
+            return
         faulty = np.flatnonzero(fitted & ~self.reaches(x))
         if not len(faulty):
             return
@@ -200,7 +233,7 @@ def with_times(table: Table, times: Mapping[int, dates.Times]) -> Table:
         return table
     columns = list(table.columns)
     for column, read in times.items():
-        columns[column] = NumberColumn(read.values)
+        columns[column] = read
     return replace(table, columns=tuple(columns))
 
 
@@ -230,7 +263,33 @@ def choose_transform(
                 f"{setting('log')} cannot take {name!r}, which is {axes[feature].description()}"
             )
         axes[feature] = Axis(log=True)
-    return Transform(tuple(axes))
+    if choice.geo:
+        _require_degrees(schema, axes, choice)
+    return Transform(tuple(axes), bool(choice.geo))
+
+
+def _require_degrees(schema: Schema, axes: Sequence[Axis], choice: TransformChoice) -> None:
+    geo = setting("geo")
+    if len(axes) != len(DEGREES):
+        raise OptionError(
+            f"{geo} takes two columns, longitude and then latitude, not {listed(schema.names)}"
+        )
+    given = {
+        "log": choice.log,
+        "period": choice.period,
+        "point_mass": choice.point_mass is not None,
+    }
+    for name, is_given in given.items():
+        if is_given:
+            raise OptionError(f"{geo} cannot be used with {setting(name)}: its columns are degrees")
+    if schema.missing == "impute":
+        raise OptionError(
+            f"{geo} cannot be used with {setting('missing', 'impute')}: "
+            "the median longitude and latitude may be far from every row"
+        )
+    for name, axis in zip(schema.names, axes, strict=True):
+        if axis != Axis():
+            raise DensifyError(f"{geo} takes degrees, but {name!r} holds dates or times")
 
 
 def _feature_named(schema: Schema, table: Table, name: str, option: str) -> int:

@@ -23,7 +23,7 @@ def test_the_default_levels(cli):
 def test_groups_come_first_and_a_loaded_model_answers_alike(cli):
     table = "g,x,y,w\na,0,5,1\na,30,6,3\nb,7,7,1\n"
     result = cli("parzen t.csv --by g --weights w -b 1 --report modes --save m.npz", t=table)
-    assert result.names == ["g", "x", "y", "density", "share"]
+    assert result.names == ["g", "x", "y", "density", "share", "distinct"]
     assert result.column("g") == ["a", "a", "b"]
     np.testing.assert_allclose(result.numbers("x"), [30, 0, 7], atol=1e-6)
     np.testing.assert_allclose(result.numbers("share"), [0.75, 0.25, 1])

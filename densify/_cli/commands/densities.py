@@ -7,7 +7,7 @@ import click
 
 from densify._cli import flags
 from densify._cli.commands import shared
-from densify._cli.commands.shared import COLUMNS, LOAD, OUTPUT, PICTURES, READING, RUNNING, SAVE
+from densify._cli.commands.shared import COLUMNS, LOAD, PICTURES, READING, RUNNING, SAVE
 from densify._cli.flags import Sections, model_options, option, options_for, path, switch, text
 from densify._options import parsers
 from densify._options.catalogue.answers import ANSWERS, BAND, LEVELS
@@ -26,7 +26,10 @@ from densify._options.catalogue.densities import (
 from densify._options.settings import Setting, word_setting
 
 _PARZEN_REPORT = word_setting(
-    "report", ("rows", *ANSWERS, "summary"), "The table to give; summary shows what was fitted."
+    "report",
+    ("rows", *ANSWERS, "summary"),
+    "The table to give. regions hold the most mass in the least room, clusters gives each row its "
+    "distinct mode, and summary shows what was fitted.",
 )
 _SAMPLE = Setting("sample", parsers.whole(1), "N", "Draw N random rows from the estimate.")
 
@@ -42,12 +45,13 @@ def density_sections(
     roles: Sequence[Setting],
     kinds: Sequence[Setting],
     results: Sequence[click.Option],
+    formats: Sequence[str] = (),
 ) -> Sections:
     """The sections of a density's help, with the flags that are its own among the shared ones."""
     return {
         "Columns": [
             *COLUMNS,
-            text("by", "COL", "Fit one density for each group of this column."),
+            text("by", "A,B", "Fit one density for each group of these columns."),
             *options_for([*roles, COUNTS]),
         ],
         "Where to score (default: at the input rows)": [
@@ -60,7 +64,7 @@ def density_sections(
         "Kinds of column": options_for(kinds),
         "Estimate": model_options(estimate),
         "Reading": READING,
-        "Output": [*OUTPUT, *RUNNING],
+        "Output": [*shared.output(*formats), *RUNNING],
     }
 
 
@@ -77,20 +81,23 @@ def density_sections(
             flags.option(BAND),
             flags.option(_SAMPLE),
         ],
+        ["geojson"],
     ),
     [
         "densify parzen penguins.csv -c flipper_length_mm --grid 200 --plot",
         "densify parzen penguins.csv --loo --lowest 5",
         "densify parzen claims.csv -c amount --log amount --point-mass 0 --report quantiles",
         "densify parzen flights.csv -c hour --period hour=24 --by carrier --grid 97",
+        "densify parzen fixes.csv --geo lon,lat --by animal --report regions -o ranges.geojson",
     ],
     shared.FILE,
 )
 def parzen(given: flags.CommandLine) -> None:
-    """Estimate a density with Parzen windows.
+    """Fit a kernel density estimate (Parzen windows).
 
-    It is the average of one smooth bump for each row, over the numeric columns of FILE or of
-    standard input. The width of the bumps is chosen from the data.
+    It is the average of one kernel, a smooth bump, for each row, over the numeric columns of FILE
+    or of standard input. The bandwidth, which is the kernels' width, is chosen from the data.
+    Regions and modes on two columns can be written as GeoJSON, with -o NAME.geojson.
     """
     from densify._cli.handlers.densities import estimate
 

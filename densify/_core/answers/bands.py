@@ -1,6 +1,7 @@
-"""A pointwise interval for the smoothed density: the mean of the estimate over samples.
+"""The sampling error of a kernel density estimate, and pointwise confidence intervals.
 
-The estimate is a weighted mean of windows Kᵢ(x), so its variance is Σ vᵢ (Kᵢ − q)² / (Σ wᵢ)², where
+The intervals are for the mean of the estimate over samples, so they leave out smoothing bias.
+The estimate is a weighted mean of kernels Kᵢ(x), so its variance is Σ vᵢ (Kᵢ − q)² / (Σ wᵢ)², where
 vᵢ adds up the squared weights of row i's copies. A squared window is nearly a narrower window, so
 Σ vᵢ Kᵢ² is one more Parzen sum, as quick as the density itself.
 """
@@ -45,30 +46,77 @@ class Band:
             low[inside], high[inside] = self._inside(self.smooth.domain.wrap(z[inside]), level, own)
         return low, high
 
-    def _inside(self, z: Floats, level: float, leave_out: Ints | None) -> tuple[Floats, Floats]:
-        # Densities are counted in what one typical row in reach adds, so they are nearly Poisson.
-        inverse_size = (
-            self._total(self.squares, leave_out) / self._total(self.weights, leave_out) ** 2
+    def relative_variance(self, z: Floats) -> Floats:
+        """Σ vᵢ Kᵢ² / (Σ wᵢ Kᵢ)² at each z: 1 over the effective number of rows in reach."""
+        count, _, second, _ = self._moments(z, None)
+        # Far from the rows both sums vanish, and the nearest row is all that counts.
+        return np.divide(second, count**2, out=np.ones(len(z)), where=count**2 > 0)
+
+    def cdf_at(self, x: Floats, level: float) -> tuple[Floats, Floats]:
+        """Wilson's (1927) interval for the mass at or below each point of one column."""
+        below = self.estimate.cdf(x)
+        shift = normal_bound(level) ** 2 / (2 * self.cdf_size(x))
+        reach = np.sqrt(shift * (2 * below * (1 - below) + shift))
+        low, high = np.clip((below + shift + [-reach, reach]) / (1 + 2 * shift), 0, 1)
+        return low, high
+
+    def cdf_size(self, x: Floats, start: float | None = None) -> Floats:
+        """The n for which F(1 − F)/n is the variance of the share F of the weight up to each x.
+
+        That variance is ((1 − F)² V + F² (ΣV − V)) / (Σ wᵢ)², where V is Σ vᵢ up to x. With equal
+        weights, n is the number of rows. On a period the shares may be counted from `start`.
+        """
+        estimate, total = self.estimate, self.weights.sum() / (1 - self.estimate.share)
+        on_point = (estimate.share * total) ** 2 / max(estimate.point_rows, 1)
+        all_squares = self.squares.sum() + on_point
+        kish = total**2 / all_squares
+        if self._by_squares is None and not estimate.share:
+            return np.full(len(x), kish)
+        squared = replace(
+            estimate, smooth=self._by_squares or self.smooth, share=on_point / all_squares
         )
-        log_unit = self.log_mean_height - self.smooth.window.log_volume + np.log(inverse_size)
+        shares = np.array([estimate.cdf(x), squared.cdf(x)])
+        if start:
+            origin = np.array([[start]])
+            shares = (shares - [estimate.cdf(origin), squared.cdf(origin)]) % 1
+        below, squares_below = shares
+        variance = (1 - below) ** 2 * squares_below + below**2 * (1 - squares_below)
+        # Beyond the rows there is nothing to measure the weights by.
+        known = np.minimum(below, 1 - below) * kish >= 1
+        ratios = np.divide(below * (1 - below), variance, out=np.ones(len(x)), where=known)
+        return np.asarray(kish * ratios)
+
+    def _moments(self, z: Floats, leave_out: Ints | None) -> tuple[Floats, Floats, Floats, Floats]:
+        """Σ wᵢ Kᵢ, Σ vᵢ Kᵢ and Σ vᵢ Kᵢ² at each z, and the log of the unit that they are in.
+
+        The unit is what one typical row in reach adds, which makes the first nearly Poisson.
+        """
+        log_height = self.log_mean_height - self.smooth.window.log_volume
+        log_unit = log_height + np.log(self._inverse_size(leave_out))
         count = np.exp(self.smooth.log_density(z, leave_out) - log_unit)
         by_squares = count
         if self._by_squares is not None:
             by_squares = np.exp(self._by_squares.log_density(z, leave_out) - log_unit)
-        tallness = self._total(self._narrow.weights, leave_out) / self._total(
+        second = np.exp(self._narrow.log_density(z, leave_out) - log_unit)
+        second *= self._total(self._narrow.weights, leave_out) / self._total(
             self.squares, leave_out
         )
-        second = tallness * np.exp(self._narrow.log_density(z, leave_out) - log_unit)
-        second *= self._overlap(z, by_squares, second)
-        centring = (1 - self.estimate.share) * inverse_size * count * (2 * by_squares - count)
-        variance = np.maximum(second - centring, 0)
+        return count, by_squares, second * self._overlap(z, by_squares, second), log_unit
+
+    def _inside(self, z: Floats, level: float, leave_out: Ints | None) -> tuple[Floats, Floats]:
+        count, by_squares, second, log_unit = self._moments(z, leave_out)
+        centring = self._inverse_size(leave_out) * count * (2 * by_squares - count)
+        variance = np.maximum(second - (1 - self.estimate.share) * centring, 0)
         # Wilson's interval: the means m within z deviations of the count, if the variance is
         # spread × m. One imagined row keeps the spread from vanishing where no real one is near.
         spread = (variance + 1) / (count + 1)
-        shift = NormalDist().inv_cdf((1 - level) / 2) ** 2 * spread / 2
+        shift = normal_bound(level) ** 2 * spread / 2
         high = count + shift + np.sqrt(shift * (2 * count + shift))
         unit = np.exp(log_unit + self.estimate.log_factor(z))
         return unit * count**2 / high, unit * high
+
+    def _inverse_size(self, leave_out: Ints | None) -> Floats:
+        return self._total(self.squares, leave_out) / self._total(self.weights, leave_out) ** 2
 
     def _total(self, values: Floats, leave_out: Ints | None) -> Floats:
         if leave_out is None:
@@ -115,6 +163,11 @@ class Band:
             window=replace(window, bandwidth=window.bandwidth * self.narrowing),
             weights=self.squares / self.estimate.stretch**self.estimate.columns,
         )
+
+
+def normal_bound(level: float) -> float:
+    """The z within which this share of a standard normal lies."""
+    return -NormalDist().inv_cdf((1 - level) / 2)
 
 
 def _squared(kernel: Kernel, d: int) -> tuple[float, float]:

@@ -1,21 +1,32 @@
-"""The height and the slope of a density, and how to move about within its bounds and periods."""
+"""Mean shift: each row climbs the density to its peak, on two columns or more.
+
+The step is H ∇log p (Fukunaga and Hostetler 1975; Comaniciu and Meer 2002), lengthened where the
+density is flat. The rows that reach one peak are its basin, and the highest point on the border of
+two basins is their saddle.
+"""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from densify._core.answers.transformed import TransformedDensity
 from densify._core.arrays import Floats, Ints, spans
+from densify._core.densities.sphere import SphericalDensity, cartesian, east_and_north
 from densify._core.kernels import GAUSSIAN
-from densify._core.ordering import distinct_rows
+from densify._core.neighbours.index import search_for
+from densify._core.ordering import distinct_rows, occurrence
 from densify._core.workers import map_blocks
 from densify._feedback import listener
 
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
 PROBE = 1e-4  # the step of a finite difference, in standard deviations of the window
 PROBE_THROUGH_NOISE = 0.05
-AT_A_WALL = 1e-3
+AT_A_BOUND = 1e-3
 PAIRS_IN_A_TILE = 1 << 18
 LOG_UNDERFLOW = -700.0
 MOST_QUICK_COLUMNS = 3  # On these, finite differences of the density's quick path are cheaper.
@@ -33,10 +44,16 @@ MOST_STEPS = 2_000
 MOST_PACE = 1e4
 RIDGE_POINTS = 7
 PEAKS_COMPARED = 8
+BORDER_CELL = 0.5  # One row of each basin in each cell of this width looks for the borders.
+NEIGHBOURS_ACROSS = 10  # among which it looks for rows of other basins
+CROSSINGS_TRIED = 4  # for each pair of basins
 
 
 class LogDensity:
-    """Steps and slopes are in units of the window, in which it is round and has variance 1."""
+    """log p and its gradient, and how to move about within the bounds and periods.
+
+    Steps and gradients are in the kernel's units, in which it is round and has variance 1.
+    """
 
     def __init__(self, estimate: TransformedDensity) -> None:
         self.estimate = estimate
@@ -63,8 +80,8 @@ class LogDensity:
         domain, z = self.smooth.domain, z + steps @ self.basis
         return domain.fold(np.where(self.estimate.logged, np.clip(z, domain.low, domain.high), z))
 
-    def survey(self, z: Floats) -> tuple[Floats, Floats]:
-        """log p at each place, and its slope."""
+    def value_and_gradient(self, z: Floats) -> tuple[Floats, Floats]:
+        """log p at each place, and its gradient."""
         if self.has_mean_shift:
             tiles = spans(len(z), PAIRS_IN_A_TILE // len(self.row_units))
             found = map_blocks(
@@ -95,19 +112,23 @@ class LogDensity:
         shares = (np.arange(count) + 1) / (count + 1)
         return domain.fold((starts + shares[:, None, None] * offsets).reshape(-1, starts.shape[1]))
 
-    def onto_walls(self, z: Floats) -> Floats:
-        """A peak all but at a wall is at it. The end of a period is its start."""
-        domain, margins = self.smooth.domain, AT_A_WALL * self.smooth.resolution()
+    def snapped_to_bounds(self, z: Floats) -> Floats:
+        """Snaps modes near a bound onto it. The end of a period is its start."""
+        domain, margins = self.smooth.domain, AT_A_BOUND * self.smooth.resolution()
         z = np.where(z - domain.low < margins, domain.low, z)
         return domain.wrap(np.where(domain.high - z < margins, domain.high, z))
 
     def _differences(self, z: Floats) -> Floats:
         probe = self.narrowest * (PROBE_THROUGH_NOISE if self.estimate.approximate else PROBE)
-        offsets = probe * np.vstack([self.basis, -self.basis])
-        probes = self.smooth.domain.fold((z[:, None] + offsets).reshape(-1, z.shape[1]))
+        probes = self._around(z, probe)
         ahead, behind = np.hsplit(self.smooth.log_density(probes).reshape(len(z), -1), 2)
         known = np.isfinite(ahead) & np.isfinite(behind)
         return np.subtract(ahead, behind, out=np.zeros(z.shape), where=known) / (2 * probe)
+
+    def _around(self, z: Floats, distance: float) -> Floats:
+        """For each place, a point ahead along each axis, and then one behind along each."""
+        offsets = distance * np.vstack([self.basis, -self.basis])
+        return self.smooth.domain.fold((z[:, None] + offsets).reshape(-1, z.shape[1]))
 
     def _mean_shift(self, units: Floats) -> tuple[Floats, Floats]:
         """For Gaussian windows, the slope of log q is the way to the weighted mean of the rows."""
@@ -128,6 +149,41 @@ class LogDensity:
         return np.asarray(np.log(weights / weights.sum()) - np.sum(self.row_units**2, axis=1) / 2)
 
 
+class SphericalLogDensity(LogDensity):
+    """Places are positions on the globe. Steps and gradients are tangent vectors in space."""
+
+    def __init__(self, estimate: TransformedDensity, globe: SphericalDensity) -> None:
+        self.globe = globe
+        super().__init__(estimate)
+
+    def units(self, z: Floats) -> Floats:
+        """Points in space, in bandwidths."""
+        return cartesian(z) / self.globe.bandwidth
+
+    def moved(self, z: Floats, steps: Floats) -> Floats:
+        """The position under the end of each step."""
+        return self.globe.positions(self.units(z) + steps)
+
+    def unrolled(self, z: Floats) -> Floats:
+        """The globe has no edge."""
+        return self.units(z)
+
+    def between(self, starts: Floats, ends: Floats, count: int) -> Floats:
+        """`count` positions on the great circle from each start to its end."""
+        shares = (np.arange(count)[:, None, None] + 1) / (count + 1)
+        points = (1 - shares) * cartesian(starts) + shares * cartesian(ends)
+        return self.globe.positions(points.reshape(-1, 3))
+
+    def _differences(self, z: Floats) -> Floats:
+        slopes, (east, north) = super()._differences(z), east_and_north(z)
+        return slopes[:, :1] * east + slopes[:, 1:] * north
+
+    def _around(self, z: Floats, distance: float) -> Floats:
+        east, north = east_and_north(z)
+        offsets = distance * np.stack([east, north, -east, -north], axis=1)
+        return self.globe.positions((self.units(z)[:, None] + offsets).reshape(-1, 3))
+
+
 @dataclass
 class _Climbers:
     places: Floats
@@ -141,70 +197,155 @@ class _Climbers:
         )
 
 
-def climbed(estimate: TransformedDensity) -> tuple[Floats, Ints]:
-    """The peaks as values of z, and the one that each row climbs to."""
-    terrain = LogDensity(estimate)
-    rows = estimate.smooth.domain.wrap(estimate.smooth.rows)
-    first, routes = _sharing_cells(terrain, rows, len(rows))
-    direction = np.random.default_rng(0).normal(size=(1, estimate.columns))
-    places = terrain.moved(rows[first], NUDGE * direction / np.linalg.norm(direction))
-    climbers = _Climbers(places, *terrain.survey(places), np.ones(len(places)))
+class MeanShiftBasins:
+    """The peaks that the fitted rows climb to, as values of z."""
+
+    def __init__(self, estimate: TransformedDensity) -> None:
+        smooth = estimate.smooth
+        if isinstance(smooth, SphericalDensity):
+            self.density: LogDensity = SphericalLogDensity(estimate, smooth)
+        else:
+            self.density = LogDensity(estimate)
+        self.rows = smooth.domain.wrap(smooth.rows)
+        climbers, routes = _climbed(self.density, self.rows)
+        kept, peaks = np.unique(_joined(self.density, climbers), return_inverse=True)
+        self.peaks = self.density.snapped_to_bounds(climbers.places[kept])
+        self.of_rows: Ints = peaks[routes]
+
+    def of(self, z: Floats) -> Ints:
+        """The peak that each point climbs to. A new peak counts as the nearest known one."""
+        density = self.density
+        distances, nearest = self._rows_tree.query(density.units(z), distance_upper_bound=NUDGE)
+        is_new = np.isinf(distances)
+        basins = self.of_rows[np.where(is_new, 0, nearest)]
+        if is_new.any():
+            climbers, routes = _climbed(density, z[is_new])
+            search = search_for(density.unrolled(self.peaks), "euclidean", 1)
+            basins[is_new] = search.nearest(density.unrolled(climbers.places), 1)[1][routes, 0]
+        return basins
+
+    def saddles(self) -> tuple[Ints, Floats]:
+        """Pairs of basins, shortest way first, and the lowest point of a way between each pair.
+
+        The ways are straight lines between near rows of different basins, and between near peaks.
+        A pair's saddle is the highest of its points.
+        """
+        density = self.density
+        cells = np.floor(density.units(self.rows) / (BORDER_CELL * density.narrowest))
+        cell = distinct_rows(np.column_stack([cells, self.of_rows])).group
+        scouts = np.unique(cell, return_index=True)[1]
+        places = np.vstack([self.peaks, self.rows[scouts]])
+        basins = np.r_[np.arange(len(self.peaks)), self.of_rows[scouts]]
+        log_heights, points = density.estimate.log_height(places), density.unrolled(places)
+        crossings = _near_pairs(points, basins)
+        # Of each pair's crossings, those whose lower end is highest are the likeliest saddles.
+        crossings = crossings[np.argsort(-log_heights[crossings].min(axis=1), kind="stable")]
+        pairs = np.sort(basins[crossings], axis=1) @ [len(self.peaks), 1]
+        peaks = slice(len(self.peaks))
+        ways = np.vstack(
+            [
+                crossings[occurrence(pairs) < CROSSINGS_TRIED],
+                _near_pairs(points[peaks], basins[peaks]),
+                _to_nearest_higher(points[peaks], log_heights[peaks]),
+            ]
+        )
+        ways = ways[np.argsort(np.linalg.norm(points[ways[:, 0]] - points[ways[:, 1]], axis=1))]
+        starts, ends = places[ways.T]
+        along = np.vstack([starts, density.between(starts, ends, RIDGE_POINTS), ends])
+        lowest = density.estimate.log_height(along).reshape(-1, len(ways)).argmin(axis=0)
+        return basins[ways], along[lowest * len(ways) + np.arange(len(ways))]
+
+    @cached_property
+    def _rows_tree(self) -> "KDTree":
+        from scipy.spatial import KDTree
+
+        return KDTree(self.density.units(self.rows), balanced_tree=False)
+
+
+def _near_pairs(points: Floats, basins: Ints) -> Ints:
+    """Pairs of points of different basins, one of which is among the nearest to the other."""
+    count = min(NEIGHBOURS_ACROSS + 1, len(points))
+    search = search_for(points, "euclidean", count)
+    blocks = [points[block] for block in spans(len(points), PAIRS_IN_A_TILE // count**2)]
+    near = np.vstack(map_blocks(lambda block: search.nearest(block, count)[1], blocks, "Saddles"))
+    first, column = np.nonzero(basins[near] != basins[:, None])
+    return np.unique(np.sort(np.column_stack([first, near[first, column]]), axis=1), axis=0)
+
+
+def _to_nearest_higher(points: Floats, log_heights: Floats) -> Ints:
+    """Each peak but the highest, with the nearest higher one. These ways join all the basins."""
+    from scipy.spatial.distance import cdist
+
+    order = np.argsort(-log_heights, kind="stable")
+    nearest = []
+    for block in spans(len(order), PAIRS_IN_A_TILE // len(order)):
+        distances = cdist(points[order[block]], points[order[: block.stop]], "sqeuclidean")
+        distances[~np.tri(*distances.shape, block.start - 1, bool)] = np.inf
+        nearest.append(order[distances.argmin(axis=1)])
+    return np.column_stack([order, np.concatenate(nearest)])[1:]
+
+
+def _climbed(density: LogDensity, starts: Floats) -> tuple[_Climbers, Ints]:
+    """Where the climbs end, and which of those ends each start reaches."""
+    first, routes = _sharing_cells(density, starts, len(starts))
+    direction = np.random.default_rng(0).normal(size=(1, density.row_units.shape[1]))
+    places = density.moved(starts[first], NUDGE * direction / np.linalg.norm(direction))
+    climbers = _Climbers(places, *density.value_and_gradient(places), np.ones(len(places)))
     with listener().progress("Climbing", len(first)) as advance:
         for _ in range(MOST_STEPS):
             moving = np.flatnonzero(climbers.paces)
             advance(len(first) - len(moving))
             if not len(moving):
                 break
-            _step(terrain, climbers, moving)
+            _step(density, climbers, moving)
             # The highest climber in each cell leads it.
             order = np.argsort(-climbers.log_heights, kind="stable")
-            leaders, parties = _sharing_cells(terrain, climbers.places[order], len(moving))
+            leaders, parties = _sharing_cells(density, climbers.places[order], len(moving))
             climbers, routes = climbers.take(order[leaders]), parties[np.argsort(order)][routes]
-    kept, peaks = np.unique(_joined(terrain, climbers), return_inverse=True)
-    return terrain.onto_walls(climbers.places[kept]), peaks[routes]
+    return climbers, routes
 
 
-def _sharing_cells(terrain: LogDensity, places: Floats, moving: int) -> tuple[Ints, Ints]:
+def _sharing_cells(density: LogDensity, places: Floats, moving: int) -> tuple[Ints, Ints]:
     """The first place in each cell, and the cell of each place."""
     width = SAME_PATH_IN_A_CROWD if moving > CROWD else SAME_PATH
-    cells = distinct_rows(np.floor(terrain.units(places) / (width * terrain.narrowest))).group
+    cells = distinct_rows(np.floor(density.units(places) / (width * density.narrowest))).group
     return np.unique(cells, return_index=True)[1], cells
 
 
-def _step(terrain: LogDensity, climbers: _Climbers, moving: Ints) -> None:
+def _step(density: LogDensity, climbers: _Climbers, moving: Ints) -> None:
     """Tries one step for each. Its pace is Barzilai and Borwein's, from the change in the slope."""
     slopes = climbers.slopes[moving]
     steepness = np.linalg.norm(slopes, axis=1)
     paces = np.minimum(climbers.paces[moving], LONGEST_STEP / np.maximum(steepness, LAST_STEP))
-    places = terrain.moved(climbers.places[moving], paces[:, None] * slopes)
-    log_heights, new_slopes = terrain.survey(places)
+    places = density.moved(climbers.places[moving], paces[:, None] * slopes)
+    log_heights, new_slopes = density.value_and_gradient(places)
     rose = log_heights > climbers.log_heights[moving]
     easing = 1 - np.sum(new_slopes * slopes, axis=1) / np.maximum(steepness, LAST_STEP) ** 2
     next_paces = np.where(rose, paces / np.maximum(easing, 1 / 4), paces / 4)
-    next_paces[paces * steepness < max(LAST_STEP, terrain.estimate.noise)] = 0
+    next_paces[paces * steepness < max(LAST_STEP, density.estimate.noise)] = 0
     climbers.paces[moving] = np.minimum(next_paces, MOST_PACE)
     risen = moving[rose]
     climbers.places[risen], climbers.slopes[risen] = places[rose], new_slopes[rose]
     climbers.log_heights[risen] = log_heights[rose]
 
 
-def _joined(terrain: LogDensity, climbers: _Climbers) -> Ints:
+def _joined(density: LogDensity, climbers: _Climbers) -> Ints:
     """For each climber, the highest one that it can reach with no way down."""
     from scipy.spatial import KDTree
 
     places, count = climbers.places, len(climbers.places)
     ranks = np.argsort(np.argsort(climbers.log_heights, kind="stable"))
-    points = terrain.unrolled(places)
-    reach = SAME_PEAK * terrain.estimate.stretch.max()
+    points = density.unrolled(places)
+    reach = SAME_PEAK * density.estimate.stretch.max()
     _, near = KDTree(points).query(points, k=PEAKS_COMPARED, distance_upper_bound=reach)
     lower, column = np.nonzero(near < count)
     higher = np.asarray(near)[lower, column]
     lower, higher = lower[ranks[higher] > ranks[lower]], higher[ranks[higher] > ranks[lower]]
     leaders = np.arange(count)
     if len(lower):
-        between = terrain.between(places[lower], places[higher], RIDGE_POINTS)
-        ridge = terrain.estimate.log_height(between).reshape(RIDGE_POINTS, -1).min(axis=0)
-        level = ridge >= climbers.log_heights[lower] - terrain.estimate.noise
+        between = density.between(places[lower], places[higher], RIDGE_POINTS)
+        ridge = density.estimate.log_height(between).reshape(RIDGE_POINTS, -1).min(axis=0)
+        level = ridge >= climbers.log_heights[lower] - density.estimate.noise
         leaders[lower[level]] = higher[level]
     while np.any(leaders[leaders] != leaders):
         leaders = leaders[leaders]

@@ -1,7 +1,8 @@
-"""The inverse of the distribution function."""
+"""Quantiles: the inverse of the distribution function, and their confidence intervals."""
 
 import numpy as np
 
+from densify._core.answers.bands import Band, normal_bound
 from densify._core.answers.transformed import TransformedDensity
 from densify._core.arrays import EPSILON, Floats
 from densify._core.densities.parzen import ParzenDensity
@@ -10,16 +11,72 @@ LOG_NO_MASS = -700.0
 PARTS = 8  # into which each step cuts an interval
 FLAT = 1e-13  # Levels this close, relatively, are equal.
 PRECISION = 1e-14  # as a share of the bandwidth
+STARTS_TRIED = 720  # on a period: every two minutes of a day, or half a degree
+AS_EMPTY = 1.25  # A density within this factor of the lowest is as good a place to start.
 
 
 def quantiles(estimate: TransformedDensity, levels: Floats) -> Floats:
-    """The values of one column below which these shares of the mass lie."""
-    smooth, share = estimate.smooth, estimate.share
+    """The values of one column below which these shares of the mass lie.
+
+    On a period, the shares are counted from `period_start`.
+    """
+    if start := period_start(estimate):
+        levels = (levels + estimate.cdf(np.array([[start]]))[0]) % 1
+    return _inverse_cdf(estimate, levels)
+
+
+def quantile_intervals(
+    estimate: TransformedDensity, levels: Floats, confidence: float
+) -> tuple[Floats, Floats]:
+    """Woodruff's (1952) interval: the quantiles at the level ± z standard errors of the cdf.
+
+    Where the rows are too few to bound a quantile, that end is the edge of the domain.
+    """
+    start, domain = period_start(estimate), estimate.smooth.domain
+    size = Band(estimate).cdf_size(quantiles(estimate, levels)[:, None], start)
+    margins = normal_bound(confidence) * np.sqrt(levels * (1 - levels) / size)
+    shifted = np.array([levels - margins, levels + margins])
+    edges = (
+        np.full((2, 1), start) if start else estimate.inverse(np.array([domain.low, domain.high]))
+    )
+    if estimate.point is not None and not start:
+        edges = np.array(
+            [np.minimum(edges[0], estimate.point), np.maximum(edges[1], estimate.point)]
+        )
+    ends = np.repeat(edges, len(levels), axis=1)
+    bounded = (shifted > 0) & (shifted < 1)
+    ends[bounded] = quantiles(estimate, shifted[bounded])
+    return ends[0], ends[1]
+
+
+def period_start(estimate: TransformedDensity) -> float:
+    """Where to cut a period open: at its antimode, so that no hump is cut in two.
+
+    It is 0 if the density there is about as low as anywhere, or if the column does not wrap.
+    """
+    domain = estimate.smooth.domain
+    if not domain.wraps[0]:
+        return 0.0
+    starts = np.arange(STARTS_TRIED) * domain.high[0] / STARTS_TRIED
+    log_heights = estimate.log_height(starts[:, None])
+    is_low = log_heights <= log_heights.min() + np.log(AS_EMPTY)
+    if is_low.all():
+        return 0.0
+    # A compact kernel leaves several empty stretches, of which the longest is taken.
+    first = int(is_low.argmin())
+    runs = np.flatnonzero(np.diff(np.roll(is_low, -first), append=False)).reshape(-1, 2) + 1 + first
+    low, high = runs[np.diff(runs).argmax()]
+    if (is_low[0] and log_heights[0] > -np.inf) or low <= STARTS_TRIED < high:
+        return 0.0
+    return float(starts[(low + high) // 2 % STARTS_TRIED])
+
+
+def _inverse_cdf(estimate: TransformedDensity, levels: Floats) -> Floats:
+    share = estimate.share
     values = np.full(len(levels), np.nan)
     before = np.ones(len(levels), bool)
     if estimate.point is not None:
-        z = estimate.forward(np.array([[estimate.point]]))
-        mass_before = (1 - share) * smooth.cdf(z)[0] if np.isfinite(z[0, 0]) else 0.0
+        mass_before = estimate.cdf(np.array([[estimate.point]]), smooth=True)[0]
         before = levels < mass_before
         values[~before & (levels <= mass_before + share)] = estimate.point
     sought = np.isnan(values)

@@ -1,12 +1,18 @@
-"""The smallest regions that hold given shares of the mass: those where the density is highest."""
+"""Highest density regions (Hyndman 1996): the smallest that hold given shares of the mass.
+
+On one column a region is a set of intervals. On two it is an area, which can be outlined.
+"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from densify._core.answers.contours import ContourGrid, contour_grids
 from densify._core.answers.transformed import TransformedDensity, line_nodes
-from densify._core.arrays import Bools, Floats
+from densify._core.arrays import TIE, Bools, Floats, log
+from densify._core.densities.parzen import ParzenDensity
 from densify._core.kernels import Kernel
 
 PARTS = 8  # into which a cell at a region's edge is cut
@@ -26,13 +32,15 @@ class Region:
 
     edge: float  # the density there
     sizes: Floats  # the length of each interval, or the one area
+    least: Floats  # its lowest value along each column
     ends: Floats | None = None  # on one column: the low and the high end of each interval
+    outline: Sequence[ContourGrid] = ()  # on two columns, if it was asked for
 
 
-def regions(estimate: TransformedDensity, levels: Floats) -> list[Region]:
+def regions(estimate: TransformedDensity, levels: Floats, outlined: bool = False) -> list[Region]:
     """One region per level, on one column or two."""
     if estimate.columns == 2:
-        return _areas(estimate, levels)
+        return _areas(estimate, levels, outlined)
     cells = _Cells.between(estimate, line_nodes(estimate))
     return [_on_a_line(estimate, cells, level) for level in levels]
 
@@ -78,11 +86,11 @@ def _on_a_line(estimate: TransformedDensity, cells: _Cells, level: float) -> Reg
     """A point mass is denser than anything else, so every region holds it."""
     point = estimate.point
     if point is not None and level <= estimate.share:
-        return Region(math.inf, np.zeros(1), np.array([[point, point]]))
+        return Region(math.inf, np.zeros(1), np.array([point]), np.array([[point, point]]))
     edge, ends = _intervals(estimate, cells, (level - estimate.share) / (1 - estimate.share))
     if point is not None and not np.any((ends[:, 0] <= point) & (point <= ends[:, 1])):
         ends = np.insert(ends, np.searchsorted(ends[:, 0], point), point, axis=0)
-    return Region(edge, ends[:, 1] - ends[:, 0], ends)
+    return Region(edge, ends[:, 1] - ends[:, 0], ends[0, :1], ends)
 
 
 def _intervals(estimate: TransformedDensity, cells: _Cells, level: float) -> tuple[float, Floats]:
@@ -109,29 +117,44 @@ def _without_slivers(ends: Floats, least: float) -> Floats:
     return np.column_stack([ends[np.r_[True, parted], 0], ends[np.r_[parted, True], 1]])
 
 
-def _areas(estimate: TransformedDensity, levels: Floats) -> list[Region]:
+def _areas(estimate: TransformedDensity, levels: Floats, outlined: bool) -> list[Region]:
     """Over draws X from p, the edge is a quantile of p(X), and the area is E[1/p(X); inside]."""
-    heights = np.sort(np.exp(estimate.log_height(_even_draws(estimate))))[::-1]
+    rows = estimate.smooth.rows
+    at_rows = estimate.log_height(rows)
+    draws = _even_draws(estimate.smooth, at_rows)
+    at_draws = estimate.log_height(draws)
+    heights = np.sort(np.exp(at_draws))[::-1]
     shares = np.arange(DRAWS + 1) / DRAWS
     with np.errstate(divide="ignore"):
         areas = np.interp(levels, shares, np.r_[0, np.cumsum(1 / heights)] / DRAWS)
     edges = np.interp(levels, (shares[:-1] + shares[1:]) / 2, heights)
-    return [Region(edge, np.array([area])) for edge, area in zip(edges, areas, strict=True)]
+    found = []
+    for edge, area in zip(edges, areas, strict=True):
+        log_edge = float(log(edge)) - TIE  # A flat kernel's region holds the plateau at its edge.
+        is_inside = at_draws >= log_edge
+        inside, outline = draws[is_inside], []
+        if outlined:
+            # The area in the units of z, where the grid is laid out.
+            size = np.exp(estimate.log_factor(inside) - at_draws[is_inside]).sum() / DRAWS
+            seeds = np.vstack([inside, rows[at_rows >= log_edge]])
+            outline = contour_grids(estimate, log_edge, seeds, size)
+        least = estimate.inverse(inside).min(axis=0)
+        found.append(Region(edge, np.array([area]), least, outline=outline))
+    return found
 
 
-def _even_draws(estimate: TransformedDensity) -> Floats:
+def _even_draws(smooth: ParzenDensity, at_rows: Floats) -> Floats:
     """Like random draws from the density on two columns, but spread evenly, and always the same."""
-    smooth, steps = estimate.smooth, np.arange(DRAWS) + 0.5
+    steps = np.arange(DRAWS) + 0.5
     # Rows of like density stand together, so that each range of densities gets its due share.
-    order = np.argsort(estimate.log_height(smooth.rows), kind="stable")
+    order = np.argsort(at_rows, kind="stable")
     ends = np.cumsum(smooth.weights[order])
     picked = order[np.searchsorted(ends, steps / PLASTIC % 1 * ends[-1])]
-    units = _window_points(smooth.window.kernel, steps / DRAWS, steps / PLASTIC**2 % 1)
-    offsets = smooth.window.offsets(units) * estimate.stretch[picked, None]
-    return smooth.domain.fold(smooth.rows[picked] + offsets)
+    units = _kernel_points(smooth.window.kernel, steps / DRAWS, steps / PLASTIC**2 % 1)
+    return smooth.displaced(picked, units)
 
 
-def _window_points(kernel: Kernel, masses: Floats, turns: Floats) -> Floats:
+def _kernel_points(kernel: Kernel, masses: Floats, turns: Floats) -> Floats:
     """Points of a two-column window, from the mass within each and its share of a full turn."""
     radii = np.linspace(0, kernel.radius_at(np.array([LOG_EDGE]))[0], RADIAL_STEPS + 1)
     middles = (radii[:-1] + radii[1:]) / 2

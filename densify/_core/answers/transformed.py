@@ -1,4 +1,7 @@
-"""A Parzen density as its user sees it: in the data's units, and with its point mass."""
+"""A kernel density estimate in the data's units: with its log scales and its point mass.
+
+Quantiles, modes, regions and intervals are all worked out from this form.
+"""
 
 import math
 from dataclasses import dataclass
@@ -26,6 +29,7 @@ class TransformedDensity:
     logged: Bools
     point: float | None = None  # where the point mass is, in the data's units
     share: float = 0.0
+    point_rows: int = 0
 
     @property
     def columns(self) -> int:
@@ -35,8 +39,7 @@ class TransformedDensity:
     @property
     def stretch(self) -> Floats:
         """Each row's bandwidth, as a multiple of h."""
-        smooth = self.smooth
-        return np.ones(len(smooth.rows)) if smooth.stretch is None else smooth.stretch
+        return self.smooth.row_stretch
 
     @property
     def approximate(self) -> bool:
@@ -62,6 +65,21 @@ class TransformedDensity:
     def log_factor(self, z: Floats) -> Floats:
         """log p(x) − log q(z)."""
         return np.asarray(np.log1p(-self.share) - z[:, self.logged].sum(axis=1))
+
+    def cdf(self, x: Floats, smooth: bool = False) -> Floats:
+        """The mass at or below each query of one column, or only that of the `smooth` part.
+
+        On a period it is counted from 0.
+        """
+        domain, values = self.smooth.domain, np.zeros(len(x))
+        x = np.where(x == domain.high, x, domain.wrap(x))
+        z = self.forward(x)
+        reached = z[:, 0] > -np.inf
+        if reached.any():
+            values[reached] = (1 - self.share) * self.smooth.cdf(z[reached])
+        if self.point is not None and not smooth:
+            values[x[:, 0] >= self.point] += self.share
+        return np.minimum(values, 1)
 
     def log_height(self, z: Floats) -> Floats:
         """log p(x), at points that are given as z."""

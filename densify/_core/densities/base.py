@@ -1,12 +1,14 @@
-"""What every density takes and gives."""
+"""The sample that every density estimate is fitted to, and the protocol that it follows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints
+from densify._core.weights import RowWeights
 from densify._errors import DensifyError
 
 # A range of this many units in the last place is round-off, as between 0.1 + 0.2 and 0.3.
@@ -19,33 +21,30 @@ class TooLittleData(DensifyError):
 
 @dataclass(frozen=True)
 class DensitySample:
-    """The rows to fit, with no gaps."""
+    """The rows to fit, with no missing value."""
 
     x: Floats
     names: Sequence[str]
-    weights: Floats | None = None  # of one copy of each row
-    copies: Floats | None = None  # how many identical rows each stands for
+    weights: RowWeights
     periods: Floats | None = None  # ∞ for a column that does not wrap
+    geo: bool = False  # whether the two columns are longitude and latitude
 
-    @property
-    def size(self) -> int:
-        """The number of rows, copies included."""
-        return row_count(self.x, self.copies)
-
-    @property
+    @cached_property
     def masses(self) -> Floats:
-        """The weight of each row with all its copies. One copy weighs at most 1."""
-        each = np.ones(len(self.x)) if self.weights is None else self.weights / self.weights.max()
-        return each if self.copies is None else each * self.copies
+        """The weight of each row times its count. One observation weighs at most 1."""
+        relative = self.weights.relative
+        if relative is None:
+            return self.weights.per_observation if self.counts is None else self.counts
+        return replace(self.weights, relative=relative / relative.max()).per_row
+
+    @cached_property
+    def counts(self) -> Floats | None:
+        """The counts as a fitted density stores them, or None if each row counts once."""
+        return None if self.weights.counts is None else self.weights.counts.astype(float)
 
     def subset(self, rows: Bools) -> "DensitySample":
         """Some of the rows."""
-        return replace(
-            self,
-            x=self.x[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            copies=None if self.copies is None else self.copies[rows],
-        )
+        return replace(self, x=self.x[rows], weights=self.weights.take(rows))
 
 
 class Density(Protocol):

@@ -1,4 +1,15 @@
-"""Sums of windows that are folded into a domain with bounds or periods."""
+"""Kernel sums within bounds or on a period: the sum at a query, plus those at its images.
+
+`FoldedSums` adds the images one by one, or takes one of two quicker ways where a query has many.
+
+A kernel that is a product over the columns folds one axis at a time: Σ over the images of Πⱼ k(uⱼ)
+is Πⱼ Σ over axis j's images of k(uⱼ), which has 3d terms in place of 3ᵈ.
+
+Where every column has two bounds or a period, a Gaussian has a Fourier series on each axis. Wrapped
+on a period P, one of width s is (√(2π) s / P) Σₖ exp(−(ωₖs)²/2) cos(ωₖ(x − y)), with ωₖ = 2πk/P.
+Reflected between bounds L apart, it is that for P = 2L at x − y and at x + y, which leaves only
+cos(ωₖx) cos(ωₖy). Either way, the factors of an axis are one matrix product.
+"""
 
 import math
 from dataclasses import dataclass

@@ -230,8 +230,8 @@ class Options:
 
 def fit(sample: DensitySample, options: Options) -> KnnDensity:
     """Chooses k and the scale of each column."""
-    k = options.k or neighbours_for(options.alpha or 1.0, sample.size)
-    require_rows(k, sample.size)
+    k = options.k or neighbours_for(options.alpha or 1.0, sample.weights.size)
+    require_rows(k, sample.weights.size)
     names, spreads, constant = np.array(sample.names), _spreads(sample), constant_columns(sample.x)
     if options.scale == "none":
         _warn_of_units(spreads[~constant], names[~constant])
@@ -241,7 +241,7 @@ def fit(sample: DensitySample, options: Options) -> KnnDensity:
             f"constant {listed(names[constant])} cannot be standardised; "
             f"leave it out with {setting('exclude')}"
         )
-    return KnnDensity(sample.x, k, options.distance, spreads, sample.copies, sample.periods)
+    return KnnDensity(sample.x, k, options.distance, spreads, sample.counts, sample.periods)
 
 
 def _spreads(sample: DensitySample) -> Floats:

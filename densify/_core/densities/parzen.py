@@ -1,4 +1,10 @@
-"""The Parzen density: p(x) = Σᵢ wᵢ φ((x − xᵢ)/h) / (V Σᵢ wᵢ), with V = Πⱼ hⱼ."""
+"""The kernel density estimate (Rosenblatt 1956; Parzen 1962).
+
+    p(x) = Σᵢ wᵢ φ((x − xᵢ)/h) / (V Σᵢ wᵢ),  V = Πⱼ hⱼ
+
+φ is the kernel, or Parzen window, and h the bandwidth. The file ends with the search for the least
+likely queries.
+"""
 
 import math
 from contextlib import AbstractContextManager
@@ -66,12 +72,17 @@ class ParzenDensity:
         """The bounds and the periods together."""
         return Domain.of(self.rows.shape[1], self.bounds, self.periods)
 
+    @property
+    def row_stretch(self) -> Floats:
+        """Each row's bandwidth, as a multiple of h."""
+        return np.ones(len(self.rows)) if self.stretch is None else self.stretch
+
     def log_density(self, x: Floats, leave_out: Ints | None = None) -> Floats:
         """`leave_out` names for each query the row of which one copy must not count, or NO_ROW."""
         log_scale = self._log_scale(leave_out)
         if leave_out is None:
             leave_out = np.full(len(x), NO_ROW)
-        return self._sums.log_sums(x, leave_out) + log_scale
+        return self._sums.log_sums(self._embedded(x), leave_out) + log_scale
 
     def lowest(
         self,
@@ -90,6 +101,7 @@ class ParzenDensity:
             leave_out = np.full(len(x), NO_ROW)
         if offsets is None:
             offsets = np.zeros(len(x))
+        x = self._embedded(x)
         search = LowestSearch(self._sums, x, leave_out, shifts + offsets, count, ceiling)
         with self._forecasting(f"ranking {counted(len(x), 'row')}", self._quicker()):
             if self._sums.unfolded.is_quick or len(x) * len(self.rows) < PAIRS_WORTH_PRUNING:
@@ -106,7 +118,11 @@ class ParzenDensity:
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """n draws from the density."""
         picked = rng.choice(len(self.rows), n, p=self.weights / self.weights.sum())
-        noise = self.window.offsets(self.window.kernel.draw(rng, n, self.rows.shape[1]))
+        return self.displaced(picked, self.window.kernel.draw(rng, n, self.rows.shape[1]))
+
+    def displaced(self, picked: Ints, units: Floats) -> Floats:
+        """The picked rows, each moved by an offset in the units of its own kernel."""
+        noise = self.window.offsets(units)
         if self.stretch is not None:
             noise *= self.stretch[picked, None]
         return self.domain.fold(self.rows[picked] + noise)
@@ -149,6 +165,10 @@ class ParzenDensity:
     def resolution(self) -> Floats:
         """The standard deviation of a window along each column."""
         return self.window.bandwidth * math.sqrt(self.window.kernel.variance(self.rows.shape[1]))
+
+    def _embedded(self, x: Floats) -> Floats:
+        """Points in the space where the kernels are summed."""
+        return x
 
     def _forecasting(self, job: str, quicker: str) -> AbstractContextManager[None]:
         has_more_steps = bool(self.domain.axes) or self.stretch is not None
@@ -240,7 +260,11 @@ class ParzenDensity:
 
 
 class LowestSearch:
-    """Looks for the `count` queries with the lowest log sum + shift, up to a ceiling."""
+    """Finds the `count` queries with the lowest log sum + shift, without scoring most of them.
+
+    Any partial sum is a lower bound. The exact scores of a few queries give a cut-off, and a query
+    whose bound is above it is out. The rest get ever larger partial sums, until few are left.
+    """
 
     def __init__(
         self,

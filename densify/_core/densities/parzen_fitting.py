@@ -1,4 +1,4 @@
-"""From settings and rows to a Parzen density."""
+"""Fits a kernel density estimate: checks the settings, and chooses the bandwidth."""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from densify._core.bandwidths.selection import select_bandwidth
 from densify._core.densities.base import DensitySample, TooLittleData, constant_columns
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.reflection import Box, require_few_images
+from densify._core.densities.sphere import EARTH_RADIUS, SphericalDensity, spherical_bandwidth
 from densify._core.kernels import KERNELS, Window
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, listed, warn
@@ -38,6 +39,8 @@ class Options:
 
 def fit(sample: DensitySample, options: Options) -> ParzenDensity:
     """Fits the sample, and chooses the bandwidth if it is not given."""
+    if sample.geo:
+        return _fit_on_the_globe(sample, options)
     d, weights = sample.x.shape[1], sample.masses
     box = None if options.bounds is None else bounding_box(options.bounds, sample.names)
     tilted = options.covariance == "full" and d > 1
@@ -45,7 +48,7 @@ def fit(sample: DensitySample, options: Options) -> ParzenDensity:
     opened, intervals = _opened(sample, box)
     tilt = _correlation_root(opened) if tilted else None
     if options.alpha is not None:
-        n = rules.effective_size(weights, sample.copies)
+        n = rules.effective_size(weights, sample.counts)
         rule, h = "alpha", scheduled_bandwidth(options.alpha, n, d, options.schedule)
     elif isinstance(options.bandwidth, str):
         rule, h = options.bandwidth, _by_rule(options.bandwidth, opened, tilt, intervals)
@@ -54,12 +57,9 @@ def fit(sample: DensitySample, options: Options) -> ParzenDensity:
         rule, h = "given", one_each(options.bandwidth, sample.names, setting("bandwidth"))
     if options.adaptive and rule == "auto" and d == 1:
         # Abramson's law lowers the bias, so the best h falls as n^(−1/9) and not as n^(−1/5).
-        n = rules.effective_size(weights, sample.copies)
+        n = rules.effective_size(weights, sample.counts)
         h = h * max(ADAPTIVE_WIDENING * n ** (1 / 5 - 1 / 9), 1)
-    if np.any(np.ptp(sample.x, axis=0) / MOST_BANDWIDTHS_ACROSS > h):
-        raise DensifyError(
-            f"the bandwidth is too small to compute with; widen it with {setting('bandwidth')}"
-        )
+    _require_wide_enough(h, np.ptp(sample.x, axis=0))
     density = ParzenDensity(
         sample.x,
         weights,
@@ -68,9 +68,47 @@ def fit(sample: DensitySample, options: Options) -> ParzenDensity:
         rule,
         box,
         periods=sample.periods,
-        copies=sample.copies,
+        copies=sample.counts,
     )
     return density.adapted() if options.adaptive else density
+
+
+def _fit_on_the_globe(sample: DensitySample, options: Options) -> ParzenDensity:
+    """The kernel is round, and its one bandwidth is in km."""
+    refusals = {
+        setting("kernel", options.kernel): options.kernel != "gaussian",
+        setting("covariance", "full"): options.covariance == "full",
+        setting("bounds"): options.bounds is not None,
+        setting("bandwidth", "sj"): options.bandwidth == "sj",
+    }
+    for option, is_given in refusals.items():
+        if is_given:
+            raise OptionError(
+                f"{setting('geo')} cannot be used with {option}: its kernel is the round "
+                "von Mises-Fisher, on the whole globe"
+            )
+    weights, counts = sample.masses, sample.counts
+    if options.alpha is not None:
+        n = rules.effective_size(weights, counts)
+        rule, h = "alpha", float(scheduled_bandwidth(options.alpha, n, 2, options.schedule)[0])
+    elif isinstance(options.bandwidth, str):
+        rule = options.bandwidth
+        h = spherical_bandwidth(rule, sample.x, weights, counts)
+    elif len(set(options.bandwidth)) == 1:
+        rule, h = "given", options.bandwidth[0]
+    else:
+        raise OptionError(f"with {setting('geo')}, {setting('bandwidth')} is one number, in km")
+    _require_wide_enough(h, 2 * EARTH_RADIUS)
+    kernel = Window("gaussian", np.full(2, h))
+    density = SphericalDensity(sample.x, weights, kernel, options.tolerance, rule, copies=counts)
+    return density.adapted() if options.adaptive else density
+
+
+def _require_wide_enough(h: Floats | float, ranges: Floats | float) -> None:
+    if np.any(ranges / MOST_BANDWIDTHS_ACROSS > h):
+        raise DensifyError(
+            f"the bandwidth is too small to compute with; widen it with {setting('bandwidth')}"
+        )
 
 
 def scheduled_bandwidth(alpha: float, n: float, d: int, schedule: str) -> Floats:
@@ -122,7 +160,7 @@ def _by_rule(
             f"{setting('bandwidth', 'sj')} takes one column, not {d}; "
             f"choose it with {setting('columns')}, or use lscv or mlcv"
         )
-    if sample.size < 2:
+    if sample.weights.size < 2:
         raise TooLittleData(f"one row has no automatic bandwidth; give one with {give}")
     if (constant := constant_columns(sample.x)).any():
         but = " (but for round-off)" if varying(sample.x)[constant].any() else ""
@@ -132,7 +170,7 @@ def _by_rule(
             f"bandwidth; {leave}give one with {give}"
         )
     return select_bandwidth(
-        rule, sample.x, sample.masses, sample.names, tilt, sample.copies, intervals
+        rule, sample.x, sample.masses, sample.names, tilt, sample.counts, intervals
     )
 
 
@@ -140,7 +178,7 @@ def _correlation_root(sample: DensitySample) -> Floats:
     """The symmetric root, which does not depend on the order of the columns."""
     faulty, fault = constant_columns(sample.x), "constant"
     if not faulty.any():
-        deviations = rules.deviations(sample.x, sample.masses, sample.copies)
+        deviations = rules.deviations(sample.x, sample.masses, sample.counts)
         singular, axes = principal_axes(deviations / np.linalg.norm(deviations, axis=0))
         faulty, fault = redundant_columns(axes), "collinear"
         if not faulty.any():

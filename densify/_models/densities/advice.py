@@ -1,20 +1,27 @@
-"""Warnings for columns that the default estimate would misrepresent, each with its remedy."""
+"""Warnings, each with its remedy, where a kernel density estimate would misrepresent the data."""
 
+import math
 import re
+from dataclasses import replace
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints
+from densify._core.arrays import Floats, Ints, sums_by
 from densify._core.bandwidths.preparation import FrequencyTable, regular_step
-from densify._core.bandwidths.rules import effective_size, quantiles
+from densify._core.bandwidths.rules import effective_size
 from densify._core.ordering import distinct_rows
+from densify._core.weights import quantiles
+from densify._data import cells
+from densify._data.groups import NO_GROUP
+from densify._data.preparation import RoleChoice, positions
+from densify._data.table import Table
 from densify._data.transforms import Axis
-from densify._feedback import listed, warn
+from densify._feedback import counted, listed, warn
 from densify._models.densities.fitting import DensityData
-from densify._models.densities.model import NO_GROUP
+from densify._models.densities.model import DensityModel
 from densify._options.parsers import number_text
 from densify._options.settings import Spec
-from densify._setting_names import setting
+from densify._setting_names import flags_are_named, setting
 
 FEWEST_ROWS = 20  # Fewer say too little about the shape of their column.
 MOST_ROWS_EXAMINED = 10_000
@@ -24,20 +31,29 @@ FEWEST_VALUES = 6  # A column of fewer is a code, with no smooth part.
 # With the 99th percentile this many medians out, half of the rows lie in a twentieth of the axis.
 SKEWED_RATIO = 20
 _COUNT_NAME = re.compile(r"n|(?:.*[\W_])?(?:counts?|freq|frequency)", re.IGNORECASE)
+_WORDS = re.compile("[a-z]+")
+_LONGITUDE, _LATITUDE = {"lon", "long", "lng", "longitude"}, {"lat", "latitude"}
+LEAST_TIED_SHARE = 0.01  # A cdf that misses half of less is right to two places.
+MOST_VALUES_OF_A_CODE = 20  # A column of so few whole numbers holds counts or codes.
 
 
-def advise(data: DensityData, spec: Spec, weights: str | None) -> None:
-    """Warns of a spike, a skew or a table of counts. `weights` names the column of weights."""
+def advise(table: Table, data: DensityData, spec: Spec, roles: RoleChoice) -> None:
+    """Warns of positions, a table of counts, a spike or a skew, which each need an option."""
     if "bandwidth" not in spec.settings:
-        return  # The remedies are for windows.
+        return  # The remedies are for kernels.
     rows = _examined_rows(data)
-    copies = np.ones(len(rows)) if data.copies is None else data.copies[rows]
+    _advise_positions(data, rows)
+    weights = data.row_weights.take(rows)
+    copies = weights.observations.astype(float)
+    masses = copies * weights.per_observation / weights.per_observation.max(initial=0)
     by_rule = isinstance(spec.settings["bandwidth"], str)
-    masses = copies
-    if data.weights is not None and len(rows):
-        masses = copies * data.weights[rows] / data.weights[rows].max()
-        if by_rule and data.copies is None:
-            _advise_counts(data, rows, data.weights[rows], str(weights))
+    if weights.counts is None and _lists_each_value_once(data, rows):
+        if weights.relative is None:
+            _advise_unused_counts(table, data, roles, rows)
+        elif by_rule:
+            _advise_weights_as_counts(data, rows, weights.relative, str(roles.weights))
+    if data.transform.geo:
+        return
     if copies.sum() < FEWEST_ROWS:
         return
     x, names, axes = data.x[rows], data.schema.names, data.transform.axes
@@ -49,6 +65,79 @@ def advise(data: DensityData, spec: Spec, weights: str | None) -> None:
         _advise_one_column(data, FrequencyTable.of(x[:, 0], masses, copies), bool(skewed))
     elif positive := [name for name in skewed if x[:, names.index(name)].min() > 0]:
         warn(_skew_message(positive))
+
+
+def advise_of_cdf(model: DensityModel, asked: Floats | None) -> None:
+    """Warns where the cdf is not the share of rows that a user would expect.
+
+    `asked` holds the points of one column, or is None if they are rows like the fitted ones.
+    """
+    (name,), (axis,) = model.schema.names, model.transform.axes
+    if axis.period is not None:
+        zero = np.zeros((1, 1))
+        if any(own.log_density(zero)[0] > -math.log(axis.period) for own in model.densities):
+            warn(
+                f"the cdf of {name!r} is counted from {axis.text(0)}, in the midst of its rows; "
+                f"{setting('report', 'quantiles')} counts from where they are fewest"
+            )
+    for group, estimate in enumerate(model.estimates):
+        density = estimate.density
+        values, tied = np.unique(density.rows[:, 0], return_inverse=True)
+        shares = sums_by(tied, density.weights) * estimate.smooth_share / density.weights.sum()
+        below = np.cumsum(shares)
+        # The estimate counts half of a tie, which matters if that is more than the sampling error.
+        errors = np.sqrt(np.maximum(below * (1 - below), shares * (1 - shares)) / estimate.size)
+        matters = (shares > np.maximum(2 * errors, LEAST_TIED_SHARE)) & (
+            shares * estimate.size >= FEWEST_ROWS / 2
+        )
+        if asked is not None:
+            matters &= np.isin(values, axis.forward(asked))
+        if not matters.any() or len(values) < 2:
+            continue
+        worst = int(np.where(matters, shares, 0).argmax())
+        values = axis.inverse(values)
+        value, step = float(values[worst]), np.diff(values)[max(worst - 1, 0) : worst + 1].min()
+        x, mass = np.array([[value]]), estimate.point_mass
+        at_most = below[worst] + (mass.share if mass and mass.value <= value else 0)
+        whose = "" if model.by is None else f" of {model.by} {model.groups[group]!r}"
+        beyond = axis.text(value + step / 2)
+        warn(
+            f"{at_most:.0%} of the rows{whose} have {name!r} at most {axis.text(value)}, but the "
+            f"cdf there is {estimate.cdf(x)[0]:.3f}, since smoothing puts half of the tied values "
+            f"above it; ask half way to the next value, "
+            + (f"with {setting('at', beyond)}" if flags_are_named() else f"at {beyond}")
+        )
+        return
+
+
+def impossible_draws(model: DensityModel, group: int, drawn: Floats) -> str | None:
+    """A warning, if draws have values of a kind that the fitted rows of their column never have."""
+    if model.transform.geo:
+        return None
+    faults = []
+    estimate, names = model.estimates[group], model.schema.names
+    for name, axis, rows, own in zip(
+        names, model.transform.axes, estimate.rows.T, drawn.T, strict=True
+    ):
+        if axis != Axis() or estimate.size < FEWEST_ROWS:
+            continue
+        is_share = rows.min() >= 0 and rows.max() <= 1
+        if not np.any(rows % 1) and len(np.unique(rows)) <= min(
+            MOST_VALUES_OF_A_CODE, estimate.size / 2
+        ):
+            faults.append(f"{name!r} gets fractions")
+        elif own.min() < 0 <= rows.min():
+            faults.append(f"{name!r} falls below 0")
+        elif is_share and own.max() > 1:
+            faults.append(f"{name!r} rises above 1")
+    if not faults:
+        return None
+    more = f" ({counted(len(faults) - 1, 'more column')} too)" if len(faults) > 1 else ""
+    synthesize = "densify synthesize" if flags_are_named() else "densify.synthesize"
+    return (
+        f"the draws have values that no row has: {faults[0]}{more}; for rows that keep limits, "
+        f"whole numbers and categories, use {synthesize}, or else fit with {setting('bounds')}"
+    )
 
 
 def _examined_rows(data: DensityData) -> Ints:
@@ -72,7 +161,7 @@ def _advise_one_column(data: DensityData, tally: FrequencyTable, skewed: bool) -
             remedy += f" and, as the rest is very skewed, {setting('log', name)}"
         warn(
             f"{tally.weights[spike] / tally.weights.sum():.0%} of {name!r} is exactly {text}, "
-            f"which the windows will smear; use {remedy}"
+            f"which the kernels will smear; use {remedy}"
         )
     elif skewed and not has_zeros:
         warn(_skew_message([name]))
@@ -109,27 +198,99 @@ def _is_skewed(column: Floats, masses: Floats) -> bool:
     if column.min() < 0 or np.count_nonzero(positive) < FEWEST_ROWS:
         return False
     values, masses = column[positive], masses[positive]
-    median, upper, top = quantiles(values, [0.5, 0.9, 0.99], masses, None)
+    median, upper, top = quantiles(values, masses, [0.5, 0.9, 0.99])
     return bool(top > SKEWED_RATIO * median and upper > np.sqrt(SKEWED_RATIO) / 2 * median)
 
 
-def _advise_counts(data: DensityData, rows: Ints, weights: Floats, name: str) -> None:
-    """A table of counts has whole weights, lists each value once, and is named or binned as one."""
-    if len(data.x) >= 2 * MOST_ROWS_EXAMINED:
-        return  # So long a table is no tally, and only some of it is examined.
+def _advise_positions(data: DensityData, rows: Ints) -> None:
+    """Columns that are named as longitude and latitude, and hold degrees."""
+    names, geo = data.schema.names, setting("geo")
+    words = [set(_WORDS.findall(re.sub("(?<=[a-z])(?=[A-Z])", " ", n).lower())) for n in names]
+    longitudes, latitudes = (
+        [column for column, own in enumerate(words) if own & spellings]
+        for spellings in (_LONGITUDE, _LATITUDE)
+    )
+    if not (longitudes and latitudes) or longitudes[0] == latitudes[0]:
+        return
+    pair = [longitudes[0], latitudes[0]]
+    remedy = setting("geo", ",".join(names[column] for column in pair))
+    if data.transform.geo:
+        if pair == [1, 0]:
+            warn(
+                f"{geo} takes the longitude first, but {names[0]!r} sounds like the latitude; "
+                f"use {remedy}"
+            )
+        return
+    on_globe = replace(data.transform, geo=True)
+    if on_globe.impossible_position(data.x[rows][:, pair]) is None:
+        warn(
+            f"{listed(names[column] for column in pair)} look like longitude and latitude, but are "
+            f"fitted as a flat plane; for distances in km and areas in km², use {remedy}"
+        )
+
+
+def _lists_each_value_once(data: DensityData, rows: Ints) -> bool:
+    """As a table of counts does. A very long table is none, and only some of it is examined."""
+    if not len(rows) or len(data.x) >= 2 * MOST_ROWS_EXAMINED:
+        return False
+    return bool(distinct_rows(np.column_stack([data.x[rows], data.groups[rows]])).counts.max() == 1)
+
+
+def _are_counts(values: Floats) -> bool:
+    """Whether they are whole numbers, which stand for many more rows than there are."""
+    is_whole = values.min() >= 0 and not np.any(values % 1)
+    return bool(is_whole and values.sum() >= max(2 * np.count_nonzero(values), FEWEST_ROWS))
+
+
+def _is_binned(x: Floats) -> bool:
+    """Whether the rows are the cells of a regular grid."""
+    values = [np.unique(column) for column in x.T]
+    return all(len(own) > 2 and _evenly_spaced(own) for own in values)
+
+
+def _advise_unused_counts(table: Table, data: DensityData, roles: RoleChoice, rows: Ints) -> None:
+    """A column of counts that is fitted as a feature, or is not used at all."""
+    names, taken = data.schema.names, positions(roles.columns(table))
+    others = [j for j, own in enumerate(table.columns) if own.is_read and j not in taken]
+    unused = [j for j in others if table.names[j] not in names]
+    for column in others:
+        name = table.names[column]
+        x = data.x[rows][:, [own != name for own in names]]
+        is_named = bool(_COUNT_NAME.fullmatch(name))
+        if not x.shape[1] or not (is_named or unused == [column]):
+            continue
+        counts = cells.plain_numbers(table, column)
+        if counts is None or not _are_counts(counts := np.nan_to_num(counts[rows])):
+            continue
+        # A tally is in the order of its values or of its counts, as measurements seldom are.
+        if _fills_a_grid(x) or (is_named and (_is_sorted(x[:, 0]) or _is_sorted(counts))):
+            warn(
+                f"{name!r} looks like counts of {counts.sum():,.0f} rows, but each line is fitted "
+                f"as one row; if they are counts, use {setting('counts', name)}"
+            )
+            return
+
+
+def _fills_a_grid(x: Floats) -> bool:
+    """Whether the rows take up most of a regular grid. Rounded measurements leave it sparse."""
+    values = [np.unique(column) for column in x.T]
+    return _is_binned(x) and math.prod(np.ptp(v) / regular_step(v) + 1 for v in values) <= 2 * len(
+        x
+    )
+
+
+def _is_sorted(values: Floats) -> bool:
+    return bool(np.all(np.diff(values) >= 0) or np.all(np.diff(values) <= 0))
+
+
+def _advise_weights_as_counts(data: DensityData, rows: Ints, weights: Floats, name: str) -> None:
     size = effective_size(weights / weights.max())
     if np.any(weights % 1) or weights.sum() < max(2 * size, FEWEST_ROWS):
         return
-    x = data.x[rows]
-    if distinct_rows(np.column_stack([x, data.groups[rows]])).counts.max() > 1:
-        return
-    values = [np.unique(column) for column in x.T]
-    binned = all(len(own) > 2 and _evenly_spaced(own) for own in values)
-    if binned or _COUNT_NAME.fullmatch(name):
+    if _is_binned(data.x[rows]) or _COUNT_NAME.fullmatch(name):
         warn(
-            f"{name!r} looks like counts of {weights.sum():,.0f} rows, "
-            "but as weights they are worth "
-            f"{size:,.0f}, which widens the windows; "
+            f"{name!r} looks like counts of {weights.sum():,.0f} rows, but as weights they are "
+            f"worth {size:,.0f}, which widens the bandwidth; "
             f"if they are counts, use {setting('counts', name)}"
         )
 

@@ -6,15 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from densify._core.answers.bands import Band
+from densify._core.answers.modes import Modes, modes
 from densify._core.answers.transformed import TransformedDensity
-from densify._core.arrays import Bools, Floats, Ints, log, sums_of_others
+from densify._core.arrays import Bools, Floats, Ints, sums_of_others
 from densify._core.densities.base import Density, Distribution, row_count
 from densify._core.densities.parzen import ParzenDensity
+from densify._core.forecast import forecasting
 from densify._core.records import stored
 from densify._core.sums.sources import NO_ROW
 from densify._data.transforms import Transform
 from densify._errors import OptionError
-from densify._setting_names import flags_are_named
+from densify._setting_names import flags_are_named, setting
 
 
 @stored("point-mass", "value", "share", "rows")
@@ -31,8 +33,8 @@ class PointMass:
 class Estimate:
     """p(x) = share δ(x − value) + (1 − share) q(z) |dz/dx|, with z = transform.forward(x).
 
-    `density` is q. Queries have no gaps. `leave_out` names, for each query, a row of q of which
-    one copy is ignored, or NO_ROW.
+    `density` is q. Queries have no missing values. `leave_out` names, for each query, a row of q
+    of which one observation is ignored, or NO_ROW.
     """
 
     density: Density
@@ -107,17 +109,21 @@ class Estimate:
 
     def cdf(self, x: Floats, smooth: bool = False) -> Floats:
         """The mass at or below each query of one column. Round a period it is counted from 0."""
-        (axis,), values = self.transform.axes, np.zeros(len(x))
-        reached = self.transform.reaches(x)
-        places = x[:, 0]
-        if axis.period is not None:
-            places = np.where(places == axis.period, places, axis.forward(places))
-        if reached.any():
-            z = log(places[reached]) if axis.log else places
-            values[reached] = self.smooth_share * self.distribution("cdf").cdf(z[:, None])
-        if self.point_mass is not None and not smooth:
-            values[places >= self.point_mass.value] += self.point_mass.share
-        return np.minimum(values, 1)
+        return self.transformed("cdf").cdf(x, smooth)
+
+    def cdf_band(self, x: Floats, level: float) -> tuple[Floats, Floats]:
+        """The ends of a pointwise confidence interval for `cdf`."""
+        return self.band.cdf_at(x, level)
+
+    def clusters(self, x: Floats) -> Floats:
+        """The number of the distinct mode that each query climbs to; NaN outside the bounds."""
+        estimate, numbers = self.transformed("clusters"), np.full(len(x), np.nan)
+        z, on_point = estimate.forward(x), self.on_point_mass(x)
+        climbs = self.transform.reaches(x) & estimate.smooth.domain.holds(z) & ~on_point
+        if climbs.any():
+            numbers[climbs] = self.modes.clusters_at(z[climbs])
+        numbers[on_point] = 1
+        return numbers
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """n random rows."""
@@ -144,12 +150,25 @@ class Estimate:
             raise no_mass(smooth.name, purpose)
         if mass is None or not mass.rows:
             return TransformedDensity(smooth, self.transform.logged)
-        return TransformedDensity(smooth, self.transform.logged, mass.value, mass.share)
+        return TransformedDensity(smooth, self.transform.logged, mass.value, mass.share, mass.rows)
 
     @cached_property
     def band(self) -> Band:
         """Pointwise intervals. It keeps its sums from one batch to the next."""
         return Band(self.transformed("band"))
+
+    @cached_property
+    def modes(self) -> Modes:
+        """Every local maximum, with the clusters of the distinct ones."""
+        estimate = self.transformed("modes")
+        kernel = estimate.smooth.window
+        if estimate.columns > 1 and kernel.kernel.is_flat:
+            raise OptionError(
+                f"the {kernel.kernel_name} kernel gives flat steps, with no slope to climb on "
+                f"several columns; for modes, fit with {setting('kernel', 'gaussian')}"
+            )
+        with forecasting("finding the modes", "fit fewer rows or columns", has_more_steps=True):
+            return modes(estimate)
 
     def _on_delta(self, x: Floats, leave_out: Ints | None) -> Bools:
         if leave_out is not None and self.point_mass is not None and self.point_mass.rows == 1:

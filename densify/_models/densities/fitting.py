@@ -1,35 +1,34 @@
-"""From a table to a density model: weights, counts, groups, gaps and transforms."""
+"""From a table to a density model: transforms, bounds and a point mass, and a fit to each group."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats, Ints
-from densify._core.bandwidths.rules import quantiles
 from densify._core.densities.base import Density, DensitySample, TooLittleData
 from densify._core.densities.parzen_fitting import bounding_box
 from densify._core.densities.reflection import Box
 from densify._core.sums.sources import NO_ROW
+from densify._core.weights import RowWeights, median
 from densify._data import cells, transforms
-from densify._data.cells.kinds import MOST_PLAIN_CATEGORIES
-from densify._data.cells.quantities import plain_numbers
+from densify._data.groups import NO_GROUP, Grouping, members
+from densify._data.preparation import NO_ROLES, PreparedTable, RoleChoice, positions, prepare
 from densify._data.results import Results
-from densify._data.roles import counts_of, weights_of
-from densify._data.schema import ColumnChoice, Schema, choose_features, warn_of_twins
+from densify._data.schema import ColumnChoice, Schema, rejoined
 from densify._data.table import Table
 from densify._data.transforms import Transform, TransformChoice
 from densify._errors import DensifyError, OptionError
 from densify._feedback import collected_warnings, counted, listed, notice, warn
 from densify._models.densities.estimate import PointMass
-from densify._models.densities.model import NO_GROUP, DensityModel, members, naming_group
+from densify._models.densities.model import DensityModel, naming_group
 from densify._models.densities.registry import DENSITIES
 from densify._models.densities.scoring import Batch, require_one_column
 from densify._options.parsers import number_text
 from densify._options.settings import Spec
 from densify._setting_names import setting
 
-NEGLIGIBLE_WEIGHT = 1e-300  # of the greatest; the ratio would underflow
 PLAIN_COLUMNS = TransformChoice()
 
 
@@ -37,46 +36,65 @@ PLAIN_COLUMNS = TransformChoice()
 class DensityData:
     """A table's rows, ready to fit. Each array has a row for each of the table's."""
 
-    schema: Schema
+    prepared: PreparedTable
     transform: Transform
-    x: Floats  # in the data's units
+    point_mass: float | None
+    row_weights: RowWeights
+    grouping: Grouping  # the groups that have a row to fit
     groups: Ints  # NO_GROUP for a row that is not fitted
     named_groups: Ints  # the same, but a row of weight or count 0 keeps its group
-    weights: Floats | None
-    copies: Floats | None
-    point_mass: float | None
-    by: str | None
-    group_names: tuple[str, ...]
+
+    @property
+    def schema(self) -> Schema:
+        """The features."""
+        return self.prepared.schema
+
+    @property
+    def x(self) -> Floats:
+        """The features' values, in the data's units."""
+        return self.prepared.x
+
+    @property
+    def weights(self) -> Floats | None:
+        """The relative weights, if a column gave them."""
+        return self.row_weights.relative
+
+    @property
+    def copies(self) -> Ints | None:
+        """The counts, if a column gave them."""
+        return self.row_weights.counts
 
     def matrix(self, table: Table) -> Floats:
         """The features of another table, as `x` holds them."""
         return self.transform.matrix(self.schema, table)
 
     def fit(
-        self, spec: Spec, rows: Bools | None = None, copies: Array | None = None
+        self, spec: Spec, rows: Bools | None = None, counts: Array | None = None
     ) -> DensityModel:
-        """Fits all the rows, or only `rows`. `copies` takes the place of their counts."""
+        """Fits all the rows, or only `rows`. `counts` takes the place of their own."""
         data = self if rows is None else replace(self, groups=_only(rows, self.groups))
-        if copies is not None:
-            groups = _only(copies > 0, data.groups)
-            data = replace(data, groups=groups, copies=copies.astype(float))
+        if counts is not None:
+            row_weights = data.row_weights.with_counts(counts.astype(np.intp))
+            data = replace(data, groups=_only(counts > 0, data.groups), row_weights=row_weights)
         return _fit(data, spec)
 
     def own_rows(self, model: DensityModel, shown: Results, leave_out: bool) -> Batch:
         """The table's rows, to be scored by the model of all of them."""
         groups = self.named_groups
-        if model.groups != self.group_names:  # Some were too small to fit.
-            groups = np.r_[cells.codes_of(self.group_names, model.groups, NO_GROUP), NO_GROUP][
-                groups
-            ]
+        if model.grouping != self.grouping:  # Some were too small to fit.
+            kept = set(model.grouping.keys)
+            _, renumbered = self.grouping.only(
+                np.flatnonzero([k in kept for k in self.grouping.keys])
+            )
+            groups = renumbered[groups]
         x = model.filled(self.x)
-        positions = None
+        places = None
         if leave_out:
-            positions = np.full(len(x), NO_ROW)
+            places = np.full(len(x), NO_ROW)
             smooth_groups = _only(~self.on_point_mass(x), self.groups)
-            for rows in members(smooth_groups, len(self.group_names)):
-                positions[rows] = np.arange(len(positions[rows]))
-        return Batch(shown, x, groups, positions)
+            for rows in members(smooth_groups, len(self.grouping)):
+                places[rows] = np.arange(len(places[rows]))
+        return Batch(shown, x, groups, places)
 
     def on_point_mass(self, x: Floats) -> Bools:
         """Which of these rows are equal to the point mass."""
@@ -106,51 +124,42 @@ class DensityData:
 def density_data(
     table: Table,
     choice: ColumnChoice,
-    weights: str | None = None,
-    by: str | None = None,
-    truth: str | None = None,
-    counts: str | None = None,
+    roles: RoleChoice | str | None = NO_ROLES,
     kinds: TransformChoice = PLAIN_COLUMNS,
     takes_point_mass: bool = True,
+    **older: str | None,
 ) -> DensityData:
-    """Reads the features, and the columns that `weights`, `by` and `counts` name."""
-    named = {"weights": weights, "counts": counts, "by": by, "truth": truth}
-    roles = {
-        role: table.find(name, setting(role)) for role, name in named.items() if name is not None
-    }
-    times = transforms.named_times(table, choice.columns, kinds.date_format, roles.values())
+    """Reads the features and the roles, and checks them against the transforms.
+
+    `takes_point_mass` says whether an error may suggest one.
+    """
+    if not isinstance(roles, RoleChoice):
+        roles = RoleChoice(weights=roles, **older)
+    if isinstance(kinds.geo, tuple) and kinds.geo:
+        choice = _position_columns(table, choice, kinds.geo)
+    taken = positions(roles.columns(table))
+    times = transforms.named_times(table, choice.columns, kinds.date_format, taken)
     if not kinds.digits_as_dates:
-        times = {j: read for j, read in times.items() if plain_numbers(table, j) is None}
+        times = {j: read for j, read in times.items() if cells.plain_numbers(table, j) is None}
     table = transforms.with_times(table, times)
-    options = {setting(role): column for role, column in roles.items()}
-    schema = choose_features(table, choice, options, for_density=True)
+    prepared = prepare(table, choice, roles, for_density=True)
+    schema, x, fitted = prepared.schema, prepared.x, prepared.fitted
     transform = transforms.choose_transform(schema, table, kinds, times)
-    x = schema.matrix(table)
-    amounts = None if weights is None else weights_of(table, roles["weights"], schema.missing)
-    copies = None if counts is None else counts_of(table, roles["counts"], schema.missing)
-    complete = schema.usable(x)
-    labels, group_names = (None, ("",)) if by is None else _labels(table, roles["by"])
-    if labels is not None:
-        complete &= labels != NO_GROUP
-    fitted = _fitted_rows(table, complete, [own for own in (amounts, copies) if own is not None])
-    if labels is None:
-        labels = np.zeros(len(table), np.intp)
-    else:
-        labels, group_names = _without_empty_groups(labels, group_names, fitted)
-    named_groups = _only(complete, labels)
+    transform.require_positions(schema, table, x)
+    _require_rows(table, prepared)
+    grouping, numbers = prepared.roles.by, prepared.roles.by_numbers
+    if grouping.columns:
+        grouping, renumbered = grouping.only(np.flatnonzero(np.bincount(numbers[fitted])))
+        numbers = renumbered[numbers]
     data = DensityData(
-        schema,
+        prepared,
         transform,
-        x,
-        _only(fitted, named_groups),
-        named_groups,
-        amounts,
-        copies,
         _point_mass_value(kinds, schema, transform),
-        None if by is None else table.names[roles["by"]],
-        group_names,
+        prepared.roles.weights,
+        grouping,
+        _only(fitted, numbers),
+        _only(prepared.complete, numbers),
     )
-    warn_of_twins("the groups", data.group_names)
     for_zeros = ""
     if takes_point_mass and len(schema.names) == 1 and data.point_mass is None:
         for_zeros = f"keep the zeros apart with {setting('point_mass', 0)}"
@@ -158,19 +167,18 @@ def density_data(
     return data
 
 
-def _labels(table: Table, column: int) -> tuple[Ints, tuple[str, ...]]:
-    coded = cells.coded(table, column)
-    names = cells.levels_of(coded.levels, cells.label_gaps(table))
-    return cells.codes_of(list(coded.levels), names, NO_GROUP)[coded.codes], names
+def _position_columns(table: Table, choice: ColumnChoice, geo: tuple[str, ...]) -> ColumnChoice:
+    """The longitude and the latitude are the features."""
 
+    def found(names: tuple[str, ...], option: str) -> set[int]:
+        return {table.find(name, setting(option)) for name in rejoined(table, names)}
 
-def _without_empty_groups(
-    labels: Ints, names: tuple[str, ...], fitted: Bools
-) -> tuple[Ints, tuple[str, ...]]:
-    used = np.flatnonzero(np.bincount(labels[fitted]))
-    renumbered = np.full(len(names) + 1, NO_GROUP)  # The last entry is that of NO_GROUP.
-    renumbered[used] = np.arange(len(used))
-    return renumbered[labels], tuple(names[group] for group in used)
+    columns = found(geo, "geo")
+    if choice.columns is not None and found(choice.columns, "columns") != columns:
+        raise OptionError(
+            f"{setting('geo')} cannot be used with {setting('columns')}: it names the two columns"
+        )
+    return replace(choice, columns=geo)
 
 
 def _only(rows: Bools, groups: Ints) -> Ints:
@@ -178,21 +186,15 @@ def _only(rows: Bools, groups: Ints) -> Ints:
     return groups if rows.all() else np.where(rows, groups, NO_GROUP)
 
 
-def _fitted_rows(table: Table, complete: Bools, amounts: list[Floats]) -> Bools:
-    """The rows with no gap, and with a weight and a count above 0."""
-    fitted = complete.copy()
-    for amount in amounts:
-        fitted &= ~np.isnan(amount)
-    if dropped := np.count_nonzero(~fitted):
-        notice(f"dropped {counted(int(dropped), 'row')} with missing values")
-    for amount in amounts:
-        fitted &= amount > amount.max(initial=0, where=fitted) * NEGLIGIBLE_WEIGHT
-    if not fitted.any():
-        reason = "a missing value or no weight" if amounts else "a missing value"
+def _require_rows(table: Table, prepared: PreparedTable) -> None:
+    if dropped := len(table) - int(np.count_nonzero(prepared.complete)):
+        notice(f"dropped {counted(dropped, 'row')} with missing values")
+    if not prepared.fitted.any():
+        is_weighted = prepared.roles.weights.uneven_mass is not None
+        reason = "a missing value or no weight" if is_weighted else "a missing value"
         raise DensifyError(
             f"{table.origin.name} has no rows to fit: each has {reason}; see {setting('missing')}"
         )
-    return fitted
 
 
 def _point_mass_value(kinds: TransformChoice, schema: Schema, transform: Transform) -> float | None:
@@ -241,28 +243,31 @@ def _in_working_units(data: DensityData, spec: Spec) -> Spec:
 
 
 def _fit(data: DensityData, spec: Spec) -> DensityModel:
-    spec, fills = _in_working_units(data, spec), None
+    spec, x, fills = _in_working_units(data, spec), data.x, None
     if data.schema.missing == "impute":
-        fills = _medians(data)
-        data = replace(data, x=np.where(np.isnan(data.x), fills, data.x))
-    fitted: dict[str, tuple[Density, PointMass | None]] = {}
+        rows = data.groups != NO_GROUP
+        counts = None if data.copies is None else data.copies[rows].astype(float)
+        fills = np.array([median(column[rows], counts) for column in x.T])
+        x = np.where(np.isnan(x), fills, x)
+    by, names = data.grouping.title if data.grouping.columns else None, data.grouping.names
+    fitted: dict[int, tuple[Density, PointMass | None]] = {}
     failed: dict[str, TooLittleData] = {}
-    for name, rows in zip(
-        data.group_names, members(data.groups, len(data.group_names)), strict=True
-    ):
+    warned: dict[str, list[str]] = defaultdict(list)  # the groups that each warning is about
+    for group, own in enumerate(members(data.groups, len(names))):
         try:
-            with naming_group(data.by, name), collected_warnings() as warnings:
-                fitted[name] = _fit_group(data, rows, spec)
+            with naming_group(by, names[group]), collected_warnings() as warnings:
+                fitted[group] = _fit_group(data, x[own], data.row_weights.take(own), spec)
         except TooLittleData as error:
-            failed[name] = error
+            failed[names[group]] = error
         for warning in warnings:
-            warn(warning if data.by is None else f"{data.by} {name!r}: {warning}")
+            warned[warning].append(names[group])
+    for warning, groups in warned.items():
+        warn(warning if by is None else f"{by} {listed(groups)}: {warning}")
     if failed:
         first = next(iter(failed.values()))
-        groups = len(failed) + len(fitted)
-        if groups > MOST_PLAIN_CATEGORIES and len(data.x) < 2 * groups:
+        if len(names) > cells.MOST_PLAIN_CATEGORIES and len(x) < 2 * len(names):
             first = TooLittleData(
-                f"{data.by!r} cuts {counted(len(data.x), 'row')} into {groups:,} groups; "
+                f"{by!r} cuts {counted(len(x), 'row')} into {len(names):,} groups; "
                 f"give {setting('by')} a column of categories"
             )
         if not fitted:
@@ -270,21 +275,15 @@ def _fit(data: DensityData, spec: Spec) -> DensityModel:
         warn(f"left out {counted(len(failed), 'group')} ({listed(failed)}); {first}")
     densities = tuple(density for density, _ in fitted.values())
     masses = tuple(mass for _, mass in fitted.values() if mass is not None)
-    return DensityModel(
-        data.schema, densities, data.transform, masses or None, fills, data.by, tuple(fitted)
-    )
+    grouping, _ = data.grouping.only(np.array(list(fitted)))
+    return DensityModel(data.schema, densities, data.transform, masses or None, fills, grouping)
 
 
 def _fit_group(
-    data: DensityData, rows: Ints | slice, spec: Spec
+    data: DensityData, x: Floats, weights: RowWeights, spec: Spec
 ) -> tuple[Density, PointMass | None]:
-    sample = DensitySample(
-        data.x[rows],
-        data.schema.names,
-        None if data.weights is None else data.weights[rows],
-        None if data.copies is None else data.copies[rows],
-        data.transform.periods,
-    )
+    transform = data.transform
+    sample = DensitySample(x, data.schema.names, weights, transform.periods, transform.geo)
     point_mass = None
     if data.point_mass is not None:
         on_point, masses = data.on_point_mass(sample.x), sample.masses
@@ -293,19 +292,7 @@ def _fit_group(
                 f"every row is on {setting('point_mass')}, so none is left to smooth"
             )
         share = float(masses[on_point].sum() / masses.sum())
-        point_mass = PointMass(data.point_mass, share, sample.subset(on_point).size)
+        point_mass = PointMass(data.point_mass, share, sample.weights.take(on_point).size)
         sample = sample.subset(~on_point)
     sample = replace(sample, x=np.asfortranarray(data.transform.forward(sample.x)))
     return DENSITIES.fit(sample, spec), point_mass
-
-
-def _medians(data: DensityData) -> Floats:
-    fitted = data.groups != NO_GROUP
-    if data.copies is None:
-        return np.asarray(np.nanmedian(data.x[fitted], axis=0))
-    medians = []
-    for column in data.x.T:
-        known = fitted & ~np.isnan(column)
-        copies = data.copies[known]
-        medians.append(quantiles(column[known], [0.5], copies, copies)[0])
-    return np.array(medians)

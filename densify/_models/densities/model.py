@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints
+from densify._core.arrays import Floats
 from densify._core.densities.base import Density
+from densify._core.densities.sphere import SphericalDensity, bounding_corners
 from densify._core.records import stored
-from densify._data.columns import CodedColumn
+from densify._data.groups import NO_GROUP as NO_GROUP
+from densify._data.groups import Grouping
+from densify._data.groups import members as members
 from densify._data.results import Results, stacked
 from densify._data.schema import Schema
 from densify._data.table import Table
@@ -19,14 +21,12 @@ from densify._data.transforms import Transform
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, listed, notice
 from densify._models.densities.estimate import Estimate, PointMass
+from densify._setting_names import setting
 
-NO_GROUP = -1
-MOST_GROUPS_DESCRIBED = 20
+MOST_GROUPS_DESCRIBED = 5
 
 
-@stored(
-    "density-model", "schema", "densities", "transform", "point_masses", "fills", "by", "groups"
-)
+@stored("density-model", "schema", "densities", "transform", "point_masses", "fills", "grouping")
 @dataclass(frozen=True)
 class DensityModel:
     """`densities` work on transformed rows, and `estimates` on the data's units."""
@@ -35,9 +35,18 @@ class DensityModel:
     densities: tuple[Density, ...]
     transform: Transform
     point_masses: tuple[PointMass, ...] | None = None
-    fills: Floats | None = None  # the medians, where gaps are imputed
-    by: str | None = None
-    groups: tuple[str, ...] = ("",)
+    fills: Floats | None = None  # the medians, where missing values are imputed
+    grouping: Grouping = field(default_factory=Grouping)
+
+    @property
+    def by(self) -> str | None:
+        """The columns that name the groups, as the user would type them, if there are any."""
+        return self.grouping.title if self.grouping.columns else None
+
+    @cached_property
+    def groups(self) -> tuple[str, ...]:
+        """Each group's name. Without groups there is one, with an empty name."""
+        return self.grouping.names
 
     @property
     def command(self) -> str:
@@ -52,11 +61,11 @@ class DensityModel:
         return tuple(Estimate(density, self.transform, mass) for density, mass in parts)
 
     def matrix(self, table: Table) -> Floats:
-        """The features of a table in the data's units, with NaN in the gaps."""
+        """The features of a table in the data's units, with NaN where one is missing."""
         return self.transform.matrix(self.schema, table)
 
     def filled(self, x: Floats) -> Floats:
-        """With its gaps imputed, if that is what this model does."""
+        """With its missing values imputed, if that is what this model does."""
         return x if self.fills is None else np.where(np.isnan(x), self.fills, x)
 
     def log_density(self, x: Floats) -> Floats:
@@ -68,12 +77,24 @@ class DensityModel:
         """Points as columns of a result."""
         return self.transform.coordinates(self.schema.names, x, exact)
 
+    def extent(self) -> tuple[Floats, Floats]:
+        """The corners of a box that holds nearly all the mass of every group, as values of z."""
+        globes = [own for own in self.densities if isinstance(own, SphericalDensity)]
+        if globes:
+            rows = np.vstack([own.rows for own in globes])
+            return bounding_corners(rows, np.concatenate([own.radii for own in globes]))
+        corners = np.concatenate([density.extent() for density in self.densities])
+        return corners.min(axis=0), corners.max(axis=0)
+
     def labelled(self, table: Results, group: int) -> Results:
-        """With the group's name as the first column, if there are groups."""
+        """With the columns that name the group first, if there are groups."""
         if self.by is None:
             return table
-        names = CodedColumn.constant(self.groups[group], len(table))
-        return Results.of({self.by: names}).beside(table)
+        return self._labels.take(np.full(len(table), group)).beside(table)
+
+    @cached_property
+    def _labels(self) -> Results:
+        return self.grouping.labels(np.arange(len(self.grouping)))
 
     def summary(self) -> Results:
         """What was fitted: one row for each column of each group."""
@@ -106,17 +127,22 @@ def describe(model: DensityModel) -> None:
     for name, axis in zip(model.schema.names, model.transform.axes, strict=True):
         if axis.description():
             notice(f"{name!r} is measured {axis.description()}")
-    for group, name in enumerate(model.groups[:MOST_GROUPS_DESCRIBED]):
+    if model.transform.geo:
+        notice("on the globe: densities are per km², and areas in km²")
+    if len(model.groups) > MOST_GROUPS_DESCRIBED:
+        notice(_many_groups(model))
+        return
+    for group, name in enumerate(model.groups):
         notice(model.described(group) if model.by is None else f"{name}: {model.described(group)}")
 
 
-def members(groups: Ints, count: int) -> list[Ints | slice]:
-    """The rows of each of `count` groups, in order. A negative number is in none."""
-    if count == 1 and not groups.any():
-        return [slice(None)]
-    order = np.argsort(groups, kind="stable")
-    starts = np.searchsorted(groups[order], np.arange(count + 1))
-    return [order[start:end] for start, end in pairwise(starts)]
+def _many_groups(model: DensityModel) -> str:
+    sizes = [estimate.size for estimate in model.estimates]
+    rows = f"{min(sizes):,} to " if min(sizes) < max(sizes) else ""
+    return (
+        f"{len(sizes):,} groups by {model.by!r}, of {rows}{counted(max(sizes), 'row')}; "
+        f"{setting('report', 'summary')} shows the fit of each"
+    )
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Rows that are in no file: given points, and grids."""
+"""The points of --at and of --grid, and where a grid starts and ends if the user does not say."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ import numpy as np
 
 from densify import _limits
 from densify._core.arrays import Floats
+from densify._core.densities.sphere import FULL_TURN, wrapped_longitudes
 from densify._data.dates import SECONDS_IN
 from densify._data.transforms import Axis, Transform
 from densify._errors import OptionError
@@ -37,7 +38,10 @@ def given_points(
                 f"for {counted(len(names), 'column')}: {listed(names)}"
             )
     option = [setting("at")] * len(names)
-    return np.array([list(map(Axis.value, transform.axes, point, option)) for point in points])
+    x = np.array([list(map(Axis.value, transform.axes, point, option)) for point in points])
+    if fault := transform.impossible_position(x):
+        raise OptionError(f"{setting('at')}: {fault[-1]}")
+    return x
 
 
 def check_grid(
@@ -59,6 +63,13 @@ def check_grid(
             checked.append((None, None, cells))
             continue
         low, high = axis.value(typed_low, option), axis.value(typed_high, option)
+        if transform.geo:
+            ends = np.zeros((2, 2))
+            ends[:, len(checked)] = low, high
+            if fault := transform.impossible_position(ends):
+                raise OptionError(f"{option}: {fault[-1]}")
+            if name == names[0] and low > high:
+                high += FULL_TURN  # eastward, across the date line
         if low > high:
             raise OptionError(f"{option} must have LO below HI, not {typed_low}:{typed_high}")
         if axis.log and low <= 0:
@@ -111,8 +122,7 @@ def _ticks(axis: Axis, low: float, high: float, cells: int) -> Floats:
 
 def default_ends(model: DensityModel, column: int, cells: int) -> tuple[float, float]:
     """In the data's units: the extent of all groups, unless far rows make the steps too long."""
-    extents = np.array([density.extent() for density in model.densities])[:, :, column]
-    low, high = float(extents[:, 0].min()), float(extents[:, 1].max())
+    low, high = (float(corner[column]) for corner in model.extent())
     axis = model.transform.axes[column]
     if axis.period is None and cells >= FEWEST_POINTS_TO_JUDGE:
         low, high = _resolving(model, column, low, high, cells)
@@ -135,6 +145,8 @@ def _resolving(
         return low, high
     values = np.concatenate([density.rows[:, column] for density in model.densities])
     shares = np.concatenate([d.weights / d.weights.sum() for d in model.densities])
+    if model.transform.geo and column == 0:
+        values = wrapped_longitudes(values, low)
     order = np.argsort(values)
     values, shares = values[order], shares[order] / len(model.densities)
     if _mass_misplaced(values - low, shares, step, width) <= MOST_MASS_MISSED:

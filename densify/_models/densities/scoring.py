@@ -7,17 +7,16 @@ from typing import Protocol
 
 import numpy as np
 
-from densify import _limits
 from densify._core.arrays import Floats, Ints, spans
 from densify._core.densities.base import TooLittleData, row_count
 from densify._core.tasks import row_tasks, stream_tasks
-from densify._data import cells
+from densify._data.groups import NO_GROUP, members, read_groups
 from densify._data.results import Results, stacked
 from densify._data.table import Table
 from densify._errors import OptionError
 from densify._feedback import listed, listener, warn, warn_rows
 from densify._models.densities.estimate import Estimate
-from densify._models.densities.model import NO_GROUP, DensityModel, members, naming_group
+from densify._models.densities.model import DensityModel, naming_group
 from densify._models.densities.points import grid_points
 from densify._setting_names import setting
 
@@ -32,6 +31,7 @@ class DensityScorer:
     cdf: bool = False
     lowest: int | None = None  # Only so many rows of each batch are then sure to be given.
     band: float | None = None  # its level
+    clusters: bool = False  # in place of the densities
 
     def __post_init__(self) -> None:
         if self.cdf:
@@ -84,18 +84,20 @@ def score_batch(scorer: DensityScorer, batch: Batch) -> Results:
         name: _scattered([(rows, own[name]) for rows, own in found], len(batch.x))
         for name in _result_names(scorer)
     }
-    return batch.shown.beside(Results.of(columns))
+    if scorer.clusters and not np.isnan(columns["cluster"]).any():
+        return batch.shown.beside(Results.of({"cluster": columns["cluster"].astype(np.intp)}))
+    return batch.shown.beside(Results.of(columns, exact=["cluster"]))
 
 
 def score_table(scorer: DensityScorer, table: Table) -> Results:
     """Each row under its own group's density, or under every group's if it names none."""
     model = scorer.model
     x = model.filled(model.matrix(table))
-    column = None if model.by is None else model.schema.column_of(table, model.by)
-    if column is None:
+    columns = [model.schema.column_of(table, name) for name in model.grouping.columns]
+    if all(column is None for column in columns):
         groups = range(len(model.groups))
         return stacked([_score_in_group(scorer, table.echoed(), x, group) for group in groups])
-    groups_named = np.where(model.schema.usable(x), groups_of(model, table, column), NO_GROUP)
+    groups_named = np.where(model.schema.usable(x), _groups_of(model, table), NO_GROUP)
     return score_batch(scorer, Batch(table.echoed(), x, groups_named))
 
 
@@ -144,22 +146,6 @@ def score_grid(scorer: DensityScorer, axes: Sequence[Floats]) -> Iterator[Result
             advance(done)
 
 
-def draws(model: DensityModel, n: int, seed: int) -> Iterator[Results]:
-    """n random rows from each group's density. Dates are written to the day or the second."""
-    numbers = all(axis.unit == "number" for axis in model.transform.axes)
-    for group, drawn in drawn_rows(model, n, seed):
-        yield model.labelled(model.coordinates(drawn, exact=numbers), group)
-
-
-def drawn_rows(model: DensityModel, n: int, seed: int) -> Iterator[tuple[int, Floats]]:
-    """The same draws as numbers, in batches, each with its group."""
-    require_few_draws(n, model.schema.names)
-    rng = np.random.default_rng(seed)
-    for group, estimate in enumerate(model.estimates):
-        for batch in spans(n, ROWS_IN_A_BATCH):
-            yield group, estimate.sample(batch.stop - batch.start, rng)
-
-
 def least_likely(scored: Iterable[Results], count: int) -> Results:
     """The `count` rows with the least density, in that order."""
     kept: list[Results] = []
@@ -170,14 +156,16 @@ def least_likely(scored: Iterable[Results], count: int) -> Results:
     return kept[0]
 
 
-def groups_of(model: DensityModel, table: Table, column: int) -> Ints:
-    """The group that each row names, or NO_GROUP."""
-    coded = cells.coded(table, column)
-    groups = cells.codes_of(list(coded.levels), model.groups, NO_GROUP)[coded.codes]
-    named = np.array([level != "" for level in coded.levels], bool)[coded.codes]
-    if len(unknown := np.flatnonzero(named & (groups == NO_GROUP))):
-        example = coded.levels[coded.codes[unknown[0]]]
-        warn_rows(len(unknown), f"{model.by!r} names a group with no density", example)
+def _groups_of(model: DensityModel, table: Table) -> Ints:
+    """The group that each row names, or NO_GROUP, with a warning of those that were not fitted."""
+    groups = model.grouping.numbers(table, model.schema)
+    if (is_unknown := groups == NO_GROUP).any():
+        columns = [model.schema.column_of(table, name) for name in model.grouping.columns]
+        named, numbers = read_groups(table, [c for c in columns if c is not None])
+        unknown = numbers[is_unknown & (numbers != NO_GROUP)]
+        if len(unknown):
+            message = f"{model.by!r} names a group with no density"
+            warn_rows(len(unknown), message, named.names[unknown[0]])
     return groups
 
 
@@ -187,12 +175,6 @@ def require_one_column(purpose: str, names: Sequence[str]) -> None:
         raise OptionError(
             f"{purpose} takes one column, not {len(names)}; choose it with {setting('columns')}"
         )
-
-
-def require_few_draws(n: int, names: Sequence[str]) -> None:
-    """An error if n rows of these columns are too many to draw."""
-    remedy = f"lower {setting('sample')}"
-    _limits.require_at_most(_limits.GENERATED_CELLS, n * len(names), "drawn values", remedy)
 
 
 def _score_in_group(
@@ -231,17 +213,23 @@ def _scattered(parts: Sequence[tuple[Ints | slice, Floats]], length: int) -> Flo
 
 
 def _result_names(scorer: DensityScorer) -> list[str]:
+    if scorer.clusters:
+        return ["cluster"]
     names = [*scorer.model.densities[0].extra_measures, "density", "log_density"]
     if scorer.cdf:
         names.append("cdf")
     if scorer.band is not None:
         names += ["density_low", "density_high"]
+    if scorer.cdf and scorer.band is not None:
+        names += ["cdf_low", "cdf_high"]
     return names
 
 
 def _results(
     scorer: DensityScorer, estimate: Estimate, x: Floats, leave_out: Ints | None, smooth: bool
 ) -> dict[str, Floats]:
+    if scorer.clusters:
+        return {"cluster": estimate.clusters(x)}
     found = estimate.measures(x, leave_out, smooth)
     with np.errstate(over="ignore"):
         found["density"] = np.exp(found["log_density"])
@@ -251,6 +239,8 @@ def _results(
         ends = estimate.band.at(x, scorer.band, leave_out)
         on_point_mass = found["log_density"] == np.inf
         found["density_low"], found["density_high"] = np.where(on_point_mass, np.inf, ends)
+        if scorer.cdf:
+            found["cdf_low"], found["cdf_high"] = estimate.cdf_band(x, scorer.band)
     return found
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from densify._options import parsers
 from densify._options.settings import Setting
 
-ANSWERS = ("quantiles", "modes", "regions")
+ANSWERS = ("quantiles", "modes", "regions", "clusters")
 DEFAULT_LEVELS = {"quantiles": (0.05, 0.25, 0.5, 0.75, 0.95), "regions": (0.5, 0.95)}
 
 
@@ -30,6 +30,6 @@ BAND = Setting(
     "band",
     share,
     "P",
-    "Add a pointwise interval at this level, such as 0.95. It is for the smoothed density, "
-    "and leaves out smoothing bias.",
+    "Add a pointwise confidence interval at this level, such as 0.95, to the density, the cdf or "
+    "the quantiles. It leaves out smoothing bias.",
 )

@@ -12,7 +12,7 @@ PARZEN_SETTINGS = (
         "bandwidth",
         parsers.either(parsers.several(parsers.positive), parsers.choice(*RULES)),
         "H|RULE",
-        "The width of the windows: one number, one per column (0.3,5), or a rule: "
+        "The width of the kernel: one number, one per column (0.3,5), or a rule: "
         f"{', '.join(RULES)}.",
         "auto",
         "-b",
@@ -20,14 +20,14 @@ PARZEN_SETTINGS = (
     ),
     Setting("alpha", parsers.positive, "A", "Set the bandwidth to A/sqrt(n)."),
     SCHEDULE,
-    word_setting("covariance", ("diagonal", "full"), "full tilts the window with the data."),
+    word_setting("covariance", ("diagonal", "full"), "full tilts the kernel with the data."),
     Setting(
         "bounds",
         places.bounds,
         "LO:HI",
         "Hard limits, such as 0: or 0:1. One for all columns, or one per column.",
     ),
-    Setting("adaptive", parsers.switch, "", "Widen the windows where rows are sparse.", False),
+    Setting("adaptive", parsers.switch, "", "Widen the kernels where rows are sparse.", False),
     TOLERANCE,
 )
 KNN_SETTINGS = (
@@ -45,7 +45,7 @@ POINT_MASS = Setting(
     "point_mass",
     places.place,
     "V",
-    "Keep the rows equal to V, such as zeros, as a spike of their own.",
+    "Keep the rows equal to V, such as zeros, as a point mass of their own.",
 )
 DATE_FORMAT = Setting(
     "date_format",
@@ -53,7 +53,15 @@ DATE_FORMAT = Setting(
     "FORMAT",
     "How dates are written: dmy, mdy, ymd, or codes such as %d.%m.%Y.",
 )
-TRANSFORM_SETTINGS = (LOG, PERIOD, POINT_MASS, DATE_FORMAT)
+GEO = Setting(
+    "geo",
+    places.all_or_names,
+    "LON,LAT",
+    "Fit these two columns as degrees on the globe. The bandwidth is then in km, "
+    "densities are per square km, and areas in square km.",
+    (),
+)
+TRANSFORM_SETTINGS = (LOG, PERIOD, POINT_MASS, DATE_FORMAT, GEO)
 WEIGHTS = Setting("weights", str, "COL", "Weigh the rows by this column.")
 COUNTS = Setting("counts", str, "COL", "Each row stands for this many identical rows.")
 

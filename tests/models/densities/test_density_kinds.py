@@ -145,7 +145,7 @@ def test_neighbours_of_a_clock_time_lie_across_midnight(cli):
         ("-c day --grid 2024-05-01:2024-03-01:9", 2, "LO below HI"),
         ("-c day --bounds 2024-05-01:2024-03-01", 2, "LO below HI"),
         ("-c day --bounds 2024-02-21:", 1, "line 2, column 'day': 2024-02-20 is outside"),
-        ("-c y --report modes --at 1", 2, "--report cannot be used with --at"),
+        ("-c y --report modes --at 1", 2, "--report modes cannot be used with --at"),
         ("-c y --sample 5 --band 0.9", 2, "--sample cannot be used with --band"),
         ("--load m --log y", 2, "already fitted"),
     ],
