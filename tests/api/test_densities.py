@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -127,3 +128,14 @@ def test_a_loaded_density_has_no_rows_to_leave_out(tmp_path):
     densify.fit_parzen([1, 2]).save(tmp_path / "m")
     with pytest.raises(densify.DensifyError, match="loaded"):
         densify.load(tmp_path / "m").leave_one_out()
+
+
+def test_plot_draws_the_density_or_the_cdf_under_the_given_captions():
+    model = densify.fit_parzen([10.0], bandwidth=2)
+    for cdf, law in ((False, stats.norm(10, 2).pdf), (True, stats.norm(10, 2).cdf)):
+        [axes] = model.plot(cdf=cdf, xlabel="depth", grid="5:15:50").axes
+        x, y = max((line.get_data() for line in axes.lines), key=lambda data: len(data[0]))
+        np.testing.assert_allclose(y, law(x), atol=1e-6)
+        assert axes.get_xlabel() == "depth" and axes.get_xlim() == (5, 15)
+    marked = model.plot("quantiles", levels=0.25)
+    assert any("25%" in text.get_text() for text in marked.findobj(Text))

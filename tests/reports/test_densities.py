@@ -1,8 +1,11 @@
 """The answers as commands give them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
+
+import densify
 
 Z95 = stats.norm.ppf(0.975)
 
@@ -75,3 +78,34 @@ def test_dates_and_clock_times_are_written_as_such(cli):
 def test_refusals_give_their_reason(cli, arguments, words):
     result = cli(arguments)
     assert result.status == 2 and words in result.err
+
+
+SHIFTS = "site,shift,x\ns,day,1\nn,night,2\nn,day,3\nn,day,5\n,day,9\n"
+
+
+def test_groups_by_two_columns(cli):
+    got = cli(
+        "parzen t.csv --by site,shift -b 1 --report quantiles --levels 0.5 --save m", t=SHIFTS
+    )
+    assert [list(row.values()) for row in got.rows] == [
+        ["n", "day", "0.5", "4"],
+        ["n", "night", "0.5", "2"],
+        ["s", "day", "0.5", "1"],
+    ]
+    scored = cli("parzen --load m q.csv", q="x,shift,site\n1,day,s\n1,night,n\n1,night,s\n1,,s\n")
+    np.testing.assert_allclose(scored.numbers("density"), stats.norm.pdf([0, 1, np.nan, np.nan]))
+    assert "in 1 row" in scored.err and "'s, night'" in scored.err
+    assert cli("parzen --load m q.csv", q="x\n1\n").names[:3] == ["site", "shift", "x"]
+
+    model = densify.fit_parzen(pd.read_csv("t.csv"), by=["site", "shift"], bandwidth=1)
+    np.testing.assert_allclose(model.density([1, 2], by=("s", "day")), stats.norm.pdf([0, 1]))
+    labels = pd.DataFrame({"site": ["s", "n"], "shift": ["day", "night"]})
+    np.testing.assert_allclose(model.density([1, 2], by=labels), stats.norm.pdf([0, 0]))
+    assert model.report("rows")["shift"].tolist() == ["day", "night", "day", "day", ""]
+
+
+@pytest.mark.parametrize(("groups", "lines"), [(5, 6), (6, 2)])
+def test_many_groups_get_one_line_of_notice(groups, lines, cli):
+    table = "g,x\n" + "".join(f"g{group},{group}.5\n" for group in [0, *range(groups)])
+    said = cli("parzen t.csv --by g -b 1", t=table).err.splitlines()
+    assert len(said) == lines and ("6 groups by 'g', of 1 to 2 rows" in said[-1]) == (groups == 6)

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 
 from densify._core.answers.bands import Band
 from densify._core.answers.modes import modes
-from densify._core.answers.quantiles import quantiles
+from densify._core.answers.quantiles import period_start, quantiles
 from densify._core.answers.regions import regions
 from densify._core.answers.transformed import TransformedDensity
 from densify._core.densities.parzen import ParzenDensity
@@ -62,7 +62,8 @@ def sample_for(rng, options, d=1):
 def test_quantiles_invert_the_cdf(rng, options):
     estimate, levels = sample_for(rng, options), np.array([1e-6, 0.2, 0.5, 0.99])
     z = estimate.forward(quantiles(estimate, levels)[:, None])
-    np.testing.assert_allclose(estimate.smooth.cdf(z), levels, rtol=1e-7)
+    before = estimate.cdf(np.array([[period_start(estimate)]])) if "periods" in options else 0
+    np.testing.assert_allclose((estimate.smooth.cdf(z) - before) % 1, levels, rtol=1e-7)
 
 
 def test_quantiles_of_one_window():

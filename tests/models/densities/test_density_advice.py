@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+import densify
 from tests.reference import csv_text
 
 LEVELS = (np.arange(400) + 0.5) / 400
@@ -129,3 +130,70 @@ def test_small_differences_between_large_numbers_are_no_round_off(cli):
 
 def test_neighbours_are_not_told_of_a_point_mass_that_they_do_not_take(cli):
     assert "0 has no logarithm; drop the row" in cli("knn-density t.csv --log x", t="x\n0\n1\n").err
+
+
+TALLY = [900, 210, 95, 40, 22, 9, 4, 1]
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "flags", "is_hinted"),
+    [
+        ("value,frequency", range(1, 9), "-c value", True),
+        ("value,frequency", range(1, 9), "", True),
+        ("value,n", [1, 2, 3, 5, 8, 13, 40, 99], "", True),
+        ("value,Count", [7, 2, 30, 5, 8, 13, 4, 9.5], "-c value", True),
+        ("value,households", range(1, 9), "-c value", True),
+        ("value,households", range(1, 9), "", False),
+        ("value,households", [1, 2, 3, 5, 8, 13, 40, 99], "-c value", False),
+        ("value,frequency", [1, 1, 2, 3, 4, 5, 6, 7], "-c value", False),
+        ("value,frequency", range(1, 9), "--counts frequency", False),
+    ],
+)
+@pytest.mark.parametrize("report", ["rows", "summary"])
+def test_a_table_of_counts_gets_a_hint(header, values, flags, is_hinted, report, cli):
+    got = cli(f"parzen t.csv -q --report {report} {flags}", t=csv_text(header, values, TALLY))
+    assert got.status == 0
+    assert ("1,281 rows" in got.err and f"--counts {header[6:]}" in got.err) == is_hinted
+
+
+def test_a_count_that_is_measured_beside_other_columns_gets_no_hint(cli, rng):
+    table = csv_text("temp,count", rng.normal(20, 5, 50), rng.poisson(300, 50))
+    assert cli("parzen t.csv -q", t=table).err == ""
+
+
+def test_the_cdf_at_tied_values_is_warned_of_and_the_remedy_works(cli):
+    table = csv_text("x,n", range(-3, 4), [500, 1000, 1500, 2300, 2000, 1500, 1200])
+    fit = "parzen t.csv --counts n -b 0.15 -q --cdf"
+    got = cli(f"{fit} --at 0", t=table)
+    assert "53% of the rows have 'x' at most 0, but the cdf there is 0.415" in got.err
+    remedy = cli(f"{fit} {re.search('--at .*', got.err)[0]}")
+    assert remedy.err == "" and remedy.numbers("cdf") == pytest.approx(0.53, abs=1e-3)
+    assert "at most 0" in cli(fit).err and "at most 2" in cli(f"{fit} --at 2").err
+    with pytest.warns(densify.DensifyWarning, match="at 0.5"):
+        densify.fit_parzen(np.arange(-3, 4), counts=[500] * 7).cdf([0])
+    assert cli("parzen penguins.csv -c body_mass_g --cdf -q").err == ""
+
+
+@pytest.mark.parametrize(
+    ("column", "flags", "words"),
+    [
+        (np.abs(NORMAL), "", "'x' falls below 0"),
+        (np.rint(NORMAL), "", "'x' gets fractions"),
+        (1 - np.abs(NORMAL) / 10, "", "'x' rises above 1"),
+        (np.abs(NORMAL), "--bounds 0:", None),
+        (np.rint(NORMAL * 50 + 4000), "", None),
+        (NORMAL, "", None),
+    ],
+)
+def test_impossible_draws_are_warned_of(column, flags, words, cli):
+    got = cli(f"parzen t.csv -q -b scott --sample 500 {flags}", t=csv_text("x", column))
+    assert words in got.err and "densify synthesize" in got.err if words else got.err == ""
+
+
+@pytest.mark.parametrize("report", ["quantiles", "regions", "regions -c y,x"])
+def test_an_answer_below_0_is_warned_of_and_the_remedy_works(report, cli):
+    table = csv_text("x,y", np.abs(NORMAL), np.roll(NORMAL, 100))
+    fit = f"parzen t.csv -q -b 0.3 -c x --report {report}"
+    got = cli(fit, t=table)
+    assert "below 0, though no value of 'x' is" in got.err
+    assert cli(f"{fit} {re.search('--bounds [0:,]+', got.err)[0]}").err == ""
