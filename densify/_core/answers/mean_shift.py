@@ -16,7 +16,6 @@ from densify._core.answers.transformed import TransformedDensity
 from densify._core.arrays import Floats, Ints, spans
 from densify._core.densities.sphere import SphericalDensity, cartesian, east_and_north
 from densify._core.kernels import GAUSSIAN
-from densify._core.neighbours.index import search_for
 from densify._core.ordering import distinct_rows, occurrence
 from densify._core.workers import map_blocks
 from densify._feedback import listener
@@ -220,8 +219,8 @@ class MeanShiftBasins:
         basins = self.of_rows[np.where(is_new, 0, nearest)]
         if is_new.any():
             climbers, routes = _climbed(density, z[is_new])
-            search = search_for(density.unrolled(self.peaks), "euclidean", 1)
-            basins[is_new] = search.nearest(density.unrolled(climbers.places), 1)[1][routes, 0]
+            peaks = _tree(density.unrolled(self.peaks))
+            basins[is_new] = np.asarray(peaks.query(density.unrolled(climbers.places))[1])[routes]
         return basins
 
     def saddles(self) -> tuple[Ints, Floats]:
@@ -257,17 +256,21 @@ class MeanShiftBasins:
 
     @cached_property
     def _rows_tree(self) -> "KDTree":
-        from scipy.spatial import KDTree
+        return _tree(self.density.units(self.rows))
 
-        return KDTree(self.density.units(self.rows), balanced_tree=False)
+
+def _tree(points: Floats) -> "KDTree":
+    from scipy.spatial import KDTree
+
+    return KDTree(points, balanced_tree=False)
 
 
 def _near_pairs(points: Floats, basins: Ints) -> Ints:
     """Pairs of points of different basins, one of which is among the nearest to the other."""
     count = min(NEIGHBOURS_ACROSS + 1, len(points))
-    search = search_for(points, "euclidean", count)
+    tree = _tree(points)
     blocks = [points[block] for block in spans(len(points), PAIRS_IN_A_TILE // count**2)]
-    near = np.vstack(map_blocks(lambda block: search.nearest(block, count)[1], blocks, "Saddles"))
+    near = np.vstack(map_blocks(lambda block: tree.query(block, count)[1], blocks, "Saddles"))
     first, column = np.nonzero(basins[near] != basins[:, None])
     return np.unique(np.sort(np.column_stack([first, near[first, column]]), axis=1), axis=0)
 
@@ -331,13 +334,11 @@ def _step(density: LogDensity, climbers: _Climbers, moving: Ints) -> None:
 
 def _joined(density: LogDensity, climbers: _Climbers) -> Ints:
     """For each climber, the highest one that it can reach with no way down."""
-    from scipy.spatial import KDTree
-
     places, count = climbers.places, len(climbers.places)
     ranks = np.argsort(np.argsort(climbers.log_heights, kind="stable"))
     points = density.unrolled(places)
     reach = SAME_PEAK * density.estimate.stretch.max()
-    _, near = KDTree(points).query(points, k=PEAKS_COMPARED, distance_upper_bound=reach)
+    _, near = _tree(points).query(points, k=PEAKS_COMPARED, distance_upper_bound=reach)
     lower, column = np.nonzero(near < count)
     higher = np.asarray(near)[lower, column]
     lower, higher = lower[ranks[higher] > ranks[lower]], higher[ranks[higher] > ranks[lower]]
