@@ -1,0 +1,1 @@
+"""The distribution of one column given others: synthetic rows, and imputation of missing values."""

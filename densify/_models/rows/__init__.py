@@ -1,0 +1,1 @@
+"""Tables in, rows out: synthetic rows, rows with their missing values filled, and nearest rows."""

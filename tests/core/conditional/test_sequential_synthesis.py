@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.spatial.distance import cdist
+
+from densify._core.conditional import matching, synthesis
+from densify._core.conditional.synthesis import are_copies, drawing_order, fit_synthesizer
+from densify._core.sample import Feature
+
+
+def features_of(x, categories=()):
+    return [
+        Feature(
+            str(j), tuple(map(str, range(int(np.nanmax(own)) + 1))) if j in categories else None
+        )
+        for j, own in enumerate(x.T)
+    ]
+
+
+def synthetic(columns, categories=(), count=None):
+    x, rng = np.column_stack(columns).astype(float), np.random.default_rng(1)
+    batches = fit_synthesizer(x, features_of(x, categories), rng).batches(count or len(x), rng)
+    return np.vstack([batch.x for batch in batches])
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_a_curve_and_its_noise_are_kept_at_any_size(rng, monkeypatch, large):
+    if large:
+        monkeypatch.setattr(matching, "CELL_DONORS", 40)
+        monkeypatch.setattr(matching, "MOST_FITTED_ROWS", 200)
+        monkeypatch.setattr(matching, "PLACED_ROWS", 100)
+        monkeypatch.setattr(synthesis, "BATCH_ROWS", 500)
+    a, group = rng.uniform(-2, 2, 1000), rng.choice(2, 1000, p=[0.7, 0.3])
+    y = a**2 + 2 * group + 0.3 * rng.normal(size=1000)
+    new_a, new_group, new_y = synthetic([a, group, y], [1], count=1200).T
+    assert len(new_y) == 1200
+    assert np.std(new_y - new_a**2 - 2 * new_group) == pytest.approx(0.3, abs=0.05)
+    assert new_group.mean() == pytest.approx(group.mean(), abs=0.03)
+    assert stats.ks_2samp(new_y, y, method="asymp").statistic < 0.04
+
+
+def test_each_donor_gives_about_once(rng):
+    x = rng.normal(size=(400, 3))
+    # Independent draws would leave out 1/e of the values.
+    assert all(len(np.unique(column)) > 0.9 * 400 for column in synthetic(x.T).T)
+
+
+def test_two_modes_with_one_mean_are_kept(rng):
+    radius = rng.uniform(1, 5, 600)
+    y = rng.choice([-1, 1], 600) * radius + 0.1 * rng.normal(size=600)
+    new_radius, new_y = synthetic([radius, y]).T
+    assert np.corrcoef(new_radius, np.abs(new_y))[0, 1] > 0.9
+
+
+def test_new_rows_are_hardly_nearer_to_the_fitted_rows_than_to_fresh_ones(rng):
+    fitted, fresh = rng.normal(size=(2, 400, 5)) @ rng.normal(size=(5, 5))
+    made = synthetic(fitted.T)
+    assert np.mean(cdist(made, fitted).min(axis=1) < cdist(made, fresh).min(axis=1)) < 0.65
+
+
+def test_a_city_stays_in_its_country_however_many_there_are(rng):
+    city = rng.integers(150, size=600)
+    country, latitude = rng.integers(40, size=150), rng.normal(size=150)
+    made = synthetic([country[city], city, latitude[city], rng.normal(size=600)], [0, 1])
+    cities = made[:, 1].astype(int)
+    assert np.array_equal(made[:, 0], country[cities])
+    assert np.array_equal(made[:, 2], latitude[cities])
+    assert len(set(cities)) > 0.9 * len(set(city))
+
+
+def test_a_category_of_many_levels_follows_another(rng):
+    origin = rng.integers(50, size=1000)
+    destination = np.where(rng.random(1000) < 0.7, origin % 40, rng.integers(40, size=1000))
+    made = synthetic([origin, destination, rng.normal(size=1000)], [0, 1])
+    assert np.mean(made[:, 1] == made[:, 0] % 40) > 0.4
+
+
+def test_an_order_and_a_total_hold_in_every_row(rng):
+    a = rng.integers(100, size=300)
+    b = a + rng.integers(1, 100, 300)
+    c = rng.integers(1000, size=300)
+    new_a, new_b, new_c, total = synthetic([a, b, c, a + b + c], count=1000).T
+    assert np.all(new_a < new_b)
+    assert np.array_equal(total, new_a + new_b + new_c)
+    assert (a + b + c).min() <= total.min() <= total.max() <= (a + b + c).max()
+
+
+def test_a_short_duration_is_kept_and_so_is_what_depends_on_it(rng):
+    start, duration = rng.uniform(0, 1e6, 400), rng.exponential(10, 400)
+    fare = 3 * duration + rng.normal(size=400)
+    new_start, end, new_fare = synthetic([start, start + duration, fare]).T
+    assert stats.ks_2samp(end - new_start, duration, method="asymp").statistic < 0.06
+    assert np.corrcoef(end - new_start, new_fare)[0, 1] > 0.9
+
+
+def test_one_column_gets_new_values_between_the_real_ones(rng):
+    values = np.r_[np.zeros(200), 100 + rng.lognormal(size=300)].round(4)
+    (made,) = synthetic([values], count=2000).T
+    others = made[made != 0]
+    assert len(others) / 2000 == pytest.approx(0.6, abs=0.03)
+    assert not np.isin(others, values[np.sum(values[:, None] == values, axis=1) == 1]).any()
+    assert others.min() > 100
+    assert np.array_equal(made, made.round(4))
+    assert stats.ks_2samp(others, values[200:], method="asymp").statistic < 0.05
+
+
+def test_copies_are_of_rows_that_occur_once():
+    real = np.array([[1, np.nan], [2, 0], [2, 0], [3, 0]])
+    rows = np.array([[1, np.nan], [2, 0], [3, 0], [3, 1], [1, 0]])
+    assert are_copies(rows, real).tolist() == [True, False, True, False, False]
+
+
+def test_categories_are_drawn_first_and_the_finest_number_last():
+    x = np.column_stack([np.arange(12) % n for n in (12, 2, 3, 5)]).astype(float)
+    assert drawing_order(x, features_of(x, [1, 3])) == [3, 1, 2, 0]

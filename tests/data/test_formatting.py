@@ -1,0 +1,90 @@
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from densify._data.arrow_columns import ArrowColumn
+from densify._data.columns import column_of
+from densify._data.schema import ColumnChoice
+from densify._data.table import Table
+from densify._models.rows.columns import ModelledColumns
+
+DAY = 86_400
+
+
+def format_of(cells):
+    table = Table(("a",), (column_of(cells),))
+    return ModelledColumns.of(table, [0], ColumnChoice()).formats[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "value", "text"),
+    [
+        (["1", "25", "7"], 12, "12"),
+        (["1.50", "2.25", "3.00"], 2.5, "2.50"),
+        (["1.5", "2.25", "3"], 2, "2"),
+        (["1.0", "2.0", "5.0"], 3, "3.0"),
+        (["0,5", "1,25", "3"], 2.75, "2,75"),
+        (["$1,200.50", "$80.00", "0"], 1100, "$1,100.00"),
+        (["1.200.000", "250.000", "900"], 1500000, "1.500.000"),
+        (["12%", "30%", "-4%"], -2, "-2%"),
+        (["$5", "$9", "($4)"], -2, "($2)"),
+        (["5 kg", "9 kg", "12 kg"], -1, "-1 kg"),
+        (["007", "012", "130"], 9, "009"),
+        (["1.5e-08", "3e-08"], 2.5e-8, "2.5e-08"),
+        (["1", "NA", "3"], np.nan, "NA"),
+        (["1", "+3.0", "5"], 3, "+3.0"),
+    ],
+)
+def test_a_number_is_spelled_as_its_column_is(cells, value, text):
+    assert format_of(cells).cells(np.array([value], float)).texts() == [text]
+
+
+@pytest.mark.parametrize(
+    ("cells", "later", "text"),
+    [
+        (["2024-01-30", "2024-03-15"], 2 * DAY, "2024-02-01"),
+        (["30/01/2024", "15/03/2024"], 2 * DAY, "01/02/2024"),
+        (["1/30/24", "3/5/24"], 2 * DAY, "2/1/24"),
+        (["30 Jan 2024", "5 Mar 2024"], 2 * DAY, "1 Feb 2024"),
+        (["30-JAN-2024", "05-MAR-2024"], 2 * DAY, "01-FEB-2024"),
+        (["20240130", "20240315"], 2 * DAY, "20240201"),
+        (["2024-01-30T23:10:05Z", "2024-03-15T08:00:00Z"], 3600, "2024-01-31T00:10:05Z"),
+        (["2024-01-30 23:10+01:00", "2024-07-15 08:00+02:00"], 3600, "2024-01-31 00:10+01:00"),
+        (["2024-01-30 10:00:00.250", "2024-03-15 08:01:02.500"], 1.5, "2024-01-30 10:00:01.750"),
+        (["9:30 AM", "11:15 PM"], 4 * 3600, "1:30 PM"),
+        (["08:30", "17:15"], 600, "08:40"),
+        (["Jan 1st, 2024", "Mar 2nd, 2024"], 2 * DAY, "Jan 1st, 2024"),
+    ],
+)
+def test_a_date_is_spelled_as_its_column_is_or_else_is_the_nearest_real_one(cells, later, text):
+    style = format_of(cells)
+    assert style.cells(style.values[:1] + later).texts() == [text]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "later", "expected"),
+    [
+        ([1, 9], pa.int8(), 3, 4),
+        ([1.5, 9], pa.float32(), 1, 2.5),
+        ([Decimal("1.50"), Decimal("9.25")], pa.decimal128(5, 2), 1.1, Decimal("2.60")),
+        ([19_000, 19_100], pa.date32(), DAY, 19_001),
+        ([10**12, 2 * 10**12], pa.timestamp("ms", "Asia/Tokyo"), 2, 10**12 + 2000),
+        ([3600, 9000], pa.time32("s"), 60, 3660),
+        ([datetime.timedelta(seconds=s) for s in (5, 90)], pa.duration("ms"), 2, 7000),
+        ([20240130, 20240315], pa.int32(), 2 * DAY, 20240201),
+    ],
+)
+def test_a_typed_column_keeps_its_type(cells, kind, later, expected):
+    style = format_of(ArrowColumn.of_cells(pa.array(cells, kind)))
+    written = style.cells(style.values[[0, 1]] + [later, 0])
+    assert written.cells.equals(pa.chunked_array([pa.array([expected, cells[1]], kind)]))
+
+
+def test_a_query_keeps_its_own_type_unless_that_cannot_hold_the_value():
+    style, query = format_of(["1", "2.5", "9"]), ArrowColumn.of_cells(pa.array([None, 3], "int16"))
+    whole, fraction = (style.written_into(query, np.array([0]), np.array([v])) for v in (4.0, 4.5))
+    assert whole.cells.equals(pa.chunked_array([[4, 3]], pa.int16()))
+    assert fraction.cells.to_pylist() == [4.5, 3]
