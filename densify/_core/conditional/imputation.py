@@ -281,16 +281,20 @@ class RandomImputer:
     """Draws each missing value given the rest of its row, the other draws included."""
 
     start: NormalModel
-    samplers: dict[int, ColumnSampler]
+    samplers: dict[int, list[ColumnSampler]]  # by the column's formula, if it has one; and without
 
     def fill(self, x: Floats, rng: Generator) -> Floats:
         completed = self.start.completed(x, rng)
         for _ in range(SWEEPS):
             filled = x.copy()
-            for column, sampler in self.samplers.items():
-                if (rows := np.isnan(x[:, column])).any():
-                    draws = sampler.draw(filled[rows], rng, completed=completed[rows])
-                    filled[rows, column] = completed[rows, column] = draws.values
+            for column, samplers in self.samplers.items():
+                for sampler in samplers:
+                    rows, formula = np.isnan(filled[:, column]), sampler.donations.formula
+                    if formula is not None:
+                        rows &= ~np.isnan(formula.of(filled))
+                    if rows.any():
+                        draws = sampler.draw(filled[rows], rng, completed=completed[rows])
+                        filled[rows, column] = completed[rows, column] = draws.values
         return filled
 
 
@@ -309,15 +313,16 @@ def fit_random_imputer(
     start = NormalModel.fit(x, features)
     completed = start.completed(x, rng)
 
-    def fit(column: int) -> ColumnSampler:
+    def fit(column: int) -> list[ColumnSampler]:
         known, others = ~np.isnan(x[:, column]), _others(features, column)
         donors = x[known]
         formula = formula_for(donors, features, column, others)
         finder = RuleFinder(donors, categories_among(features), missing_is_a_value=False)
         inputs, stream = Inputs(tuple(others)), streams[column]
-        return fit_sampler(
-            donors, features, column, inputs, formula, stream, finder, completed[known]
-        )
+        return [
+            fit_sampler(donors, features, column, inputs, own, stream, finder, completed[known])
+            for own in ([None] if formula is None else [formula, None])
+        ]
 
     samplers = map_blocks(fit, columns, "Fitting columns")
     return RandomImputer(start, dict(zip(columns, samplers, strict=True)))

@@ -171,8 +171,9 @@ class Donations:
         """What each row would get from each of its donors, which are in a row or a matrix."""
         if self.formula is None:
             return self.values[donors]
-        computed = self.rounding.apply(self.formula.of(rows))[:, None] + self.remainders[donors]
-        return np.where(np.isnan(computed), self.values[donors], self.rounding.apply(computed))
+        own, remainders = self.values[donors], np.nan_to_num(self.remainders[donors])
+        computed = self.rounding.apply(self.formula.of(rows))[:, None] + remainders
+        return np.where(np.isnan(computed + own), own, self.rounding.apply(computed))
 
 
 @dataclass(frozen=True)
@@ -323,7 +324,9 @@ def fit_sampler(
     """
     donations = Donations.of(x, column, formula)
     values, kinds = inputs.of(x if completed is None else completed), inputs.features(features)
-    targets = column_targets(donations.remainders, features[column])
+    is_difference = formula is not None and not formula.is_exact
+    matched = donations.remainders if is_difference else donations.values
+    targets = column_targets(matched, features[column])
     parts = np.array_split(rng.permutation(len(x)), min(2, len(x)))
     halves = []
     for donors, fitted in zip(parts, reversed(parts), strict=True):

@@ -27,7 +27,7 @@ MOST_ROUNDS = 12
 LEAST_YIELD = 0.02  # the share of sound rows below which no more are drawn
 SPARE = 1.2  # rows drawn, for each that is expected to be needed
 
-# What may be wrong with a row. If there are too few sound ones, the least faulty make up the number.
+# What may be wrong with a row. If too few are sound, the least faulty make up the number.
 SOUND, BREAKS_A_RULE, COPY = range(3)
 
 

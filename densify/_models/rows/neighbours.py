@@ -98,6 +98,8 @@ def fit_neighbour_table(
         raise DensifyError(
             f"{table.origin.name} has {counted(len(rows.x), 'usable row')}, so no neighbours"
         )
+    if not np.any(np.fmin.reduce(rows.x) < np.fmax.reduce(rows.x)):
+        raise DensifyError(f"no column of {table.origin.name} varies, so all its rows are as near")
     if available < choice.k:
         notice(f"only {counted(available, 'row')} can be listed for each, not {choice.k:,}")
     k = min(choice.k, available)

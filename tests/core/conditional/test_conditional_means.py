@@ -98,6 +98,13 @@ def test_a_total_and_its_parts_are_filled_exactly(rng, seed):
     assert np.array_equal(filled(hidden(whole, range(8), [0, 1, 2, 3] * 2), seed=seed), whole)
 
 
+def test_two_missing_parts_are_drawn_to_make_up_their_total(rng):
+    parts = rng.integers(1000, size=(300, 2))
+    drawn = filled(hidden(np.c_[parts, parts.sum(axis=1)], slice(40), slice(2)), seed=1)
+    assert np.array_equal(drawn[:, 0] + drawn[:, 1], drawn[:, 2])
+    assert np.mean((drawn[:40, :2] >= 0) & (drawn[:40, :2] < 1000)) > 0.95
+
+
 def test_draws_have_the_conditional_spread_and_keep_two_missing_values_related(rng):
     a, shared = rng.normal(size=(2, 1000))
     x = np.column_stack([a, 2 * a + shared, shared + 0.2 * rng.normal(size=1000)])

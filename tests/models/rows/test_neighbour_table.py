@@ -83,7 +83,7 @@ def test_dropped_rows_keep_their_numbers(cli):
 
 
 def test_a_twin_is_a_neighbour_and_a_tiny_table_lists_what_it_has(cli):
-    result = cli("neighbours t.csv", t="x\n2\n2\n2\n")
+    result = cli("neighbours t.csv", t="x\n2\n2\n5\n")
     assert result.column("neighbour") == ["2", "3", "1", "3", "1", "2"]
     assert "only 2 rows can be listed" in result.err
 
@@ -92,6 +92,7 @@ def test_a_twin_is_a_neighbour_and_a_tiny_table_lists_what_it_has(cli):
     ("flags", "text", "message"),
     [
         ("", "x,y\n1,2\n", "1 usable row, so no neighbours"),
+        ("", "x,y\n1,a\n1,a\n", "no column of t.csv varies"),
         ("--id nom", LINE, "no column 'nom' for --id"),
         ("--distance cosine --scale standard", LINE, "leave out --scale"),
     ],
