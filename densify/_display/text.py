@@ -23,6 +23,7 @@ _LOOKALIKES = {
     **dict(zip("·░▒▓█", ".:=%#", strict=True)),
     **dict(zip("▁▂▃▄▅▆▇", "_.,:=+%", strict=True)),
     **dict(zip("━●○◆□▲▽•×↑↓→", "=@o*#^v*x^v>", strict=True)),
+    "°": " ",
     "≥": ">=",
     "≤": "<=",
     "±": "+/-",

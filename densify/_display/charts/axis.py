@@ -1,4 +1,4 @@
-"""An axis of a chart: its range, its scale and its labels."""
+"""The axis of a chart: its range, its scale, and round ticks for numbers, times and degrees."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,7 @@ MOST_DECIMALS = 6  # Smaller numbers are written with an exponent.
 LEAST_GROUPED = 10_000  # Below this there is no thousands separator, so that years look right.
 LEAST_WITH_EXPONENT = 1e15
 _CLOCK_STEPS = (1 / 60, 5 / 60, 15 / 60, 0.5, 1, 2, 3, 4, 6, 12, 24)  # in hours
+_WIDE_DEGREE_STEPS = (10, 15, 30, 45, 60, 90)
 _PARTS_OF_A_PERIOD = (12, 8, 10, 7, 6, 5, 4, 3, 2)
 # NumPy's name for a unit of time, its length in days, and the multiples that make a round step.
 _CALENDAR_STEPS = (
@@ -27,7 +28,8 @@ _CALENDAR_STEPS = (
 
 # A date is in days since 1970, a clock time is in hours, and a count has only whole ticks.
 # An asinh axis is linear near 0, and logarithmic far from it on both sides.
-Scale = Literal["linear", "log", "asinh", "date", "clock", "count"]
+Scale = Literal["linear", "log", "asinh", "date", "clock", "count", "longitude", "latitude"]
+_HEMISPHERES = {"longitude": "EW", "latitude": "NS"}
 MOST_TICKS = 10
 SPACE_BETWEEN_LABELS = 3  # characters
 MOST_DAYS_WITH_TIMES = 14  # On a longer axis a value is written without its time of day.
@@ -75,6 +77,21 @@ def period_ticks(low: float, high: float, most: int, period: float) -> list[Tick
         if step % 1 == 0 and most / 3 <= (high - low) / step <= most:
             return _written_alike(_multiples(low, high, step), step)
     return number_ticks(low, high, most)
+
+
+def degree_ticks(low: float, high: float, most: int, hemispheres: str) -> list[Tick]:
+    """Round longitudes or latitudes. `hemispheres` is "EW" or "NS"."""
+    values = [tick.value for tick in number_ticks(low, high, most)]
+    if (rough := (high - low) / most) > _WIDE_DEGREE_STEPS[0]:
+        values = _multiples(low, high, _first_at_least(rough, _WIDE_DEGREE_STEPS))
+    return [Tick(value, degree_text(value, hemispheres, digits=10)) for value in values]
+
+
+def degree_text(degrees: float, hemispheres: str, digits: int) -> str:
+    """Such as 170°W, for −170 or for 190."""
+    degrees = round(math.remainder(degrees, 360), 9)
+    letter = "" if degrees % 180 == 0 else hemispheres[0 if degrees > 0 else 1]
+    return f"{number_text(abs(degrees), digits)}°{letter}"
 
 
 def clock_ticks(low: float, high: float, most: int) -> list[Tick]:
@@ -148,12 +165,24 @@ def _written_alike(values: list[float], step: float) -> list[Tick]:
 
 @dataclass(frozen=True)
 class Axis:
+    """One direction of a chart. Both renderers take its ticks from here, so that they agree."""
+
     label: str
     low: float = 0
     high: float = 1
     scale: Scale = "linear"
     period: float | None = None
     ticked: tuple[float, float] | None = None  # the part that has ticks, if not the whole
+
+    @property
+    def length(self) -> float:
+        """From end to end, in its own units."""
+        return self.high - self.low
+
+    @property
+    def middle(self) -> float:
+        """The value halfway along it."""
+        return float(self.at(0.5))
 
     def spanning(self, values: ArrayLike, margin: float = 0) -> "Axis":
         """From the least to the greatest value, plus that share of the range at each end."""
@@ -209,6 +238,8 @@ class Axis:
             return date_ticks(self.low, self.high, most)
         if self.scale == "clock":
             return clock_ticks(self.low, self.high, most)
+        if self.scale in _HEMISPHERES:
+            return degree_ticks(self.low, self.high, most, _HEMISPHERES[self.scale])
         if self.scale == "count":
             return number_ticks(self.low, self.high, most, least_step=1)
         if self.period is not None:
@@ -229,12 +260,15 @@ class Axis:
     def text(self, value: float) -> str:
         """One value, as a note or a label gives it."""
         if self.scale == "date":
-            return date_text(value, with_time=self.high - self.low <= MOST_DAYS_WITH_TIMES)
+            return date_text(value, with_time=self.length <= MOST_DAYS_WITH_TIMES)
         if self.scale == "clock":
             return clock_text(value)
         # A narrow range far from 0 needs more digits to tell its values apart.
-        offset = min(abs(self.low), abs(self.high)) / (self.high - self.low)
-        return number_text(value, digits=3 + int(np.log10(max(10 * offset, 1))))
+        offset = min(abs(self.low), abs(self.high)) / self.length
+        digits = 3 + int(np.log10(max(10 * offset, 1)))
+        if self.scale in _HEMISPHERES:
+            return degree_text(value, _HEMISPHERES[self.scale], digits)
+        return number_text(value, digits)
 
 
 def nodes(axes: Sequence[Axis], count: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Pictures of a comparison: the scores of the models, and the densities that they estimate."""
+"""Charts that compare models: their scores, their density estimates, and the curse of dimension."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from densify._display.charts.axis import Axis
 from densify._display.charts.density import HEADROOM, capped, peak_of, places_for
 from densify._display.charts.estimates import Group, axes_of, groups_of, height_label, outside_note
 from densify._display.charts.framing import MARGIN
-from densify._display.charts.maps import density_map
+from densify._display.charts.maps import density_map, frame_of
 from densify._display.charts.shapes import Chart, Curves, Measure, Panels, Scores, Series
 from densify._evaluation.comparison import Comparison
 from densify._feedback import collected_warnings
@@ -69,16 +69,17 @@ def density_comparison_charts(
         models = {name: refit(specs[name]) for name in _worth_drawing(ranked, specs)}
     estimates = [replace(groups_of(model)[0], name=name) for name, model in models.items()]
     best = models[ranked[0]]
-    axes = axes_of(best, estimates[:1])
-    title = f"Estimates of the density of {' and '.join(axis.label for axis in axes)}"
-    notes = outside_note(axes, estimates[:1])
+    frame = frame_of(best, estimates[:1])
+    axes = frame.axes
+    title = f"Estimates of the density of {' and '.join(best.schema.names)}"
+    notes = frame.notes + outside_note(frame, estimates[:1])
     if len(estimates) < len(ranked):
         notes.append(f"{len(estimates)} of the {len(ranked)} estimates are drawn.")
     if len(axes) == 1:
         overlay = _overlay(axes[0], height_label(best), estimates, _true_curve(comparison, axes[0]))
         overlay = replace(overlay, title=title, notes=[*notes, *overlay.notes])
         return [overlay, *comparison_charts(comparison)]
-    maps = [replace(density_map(own, axes, alone=False), title=own.name) for own in estimates]
+    maps = [replace(density_map(own, frame, alone=False), title=own.name) for own in estimates]
     return [Panels(title, maps, notes=notes), *comparison_charts(comparison)]
 
 

@@ -1,4 +1,4 @@
-"""The picture of a density model, and of any report on it."""
+"""Charts of a density model and its reports: curves or ridgelines on one column, maps on two."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +19,8 @@ from densify._display.charts.estimates import (
     method_note,
     outside_note,
 )
+from densify._display.charts.estimates import MOST_MODES, title_of
+from densify._display.charts.projections import Frame
 from densify._display.charts.maps import maps_chart
 from densify._display.charts.shapes import Chart, Curves, Mark, Ridges, Series
 from densify._display.text import percent, rough_percent
@@ -46,10 +48,9 @@ def density_charts(
     """Curves on one column, and maps on two. `table` is that of the `report`."""
     answers = Answers(model, report, table)
     groups = groups_of(model, answers.per_unit)
-    axes = axes_of(model, groups, grid)
-    if len(axes) == 1:
-        return [curves_chart(model, groups, axes[0], answers, cdf, band)]
-    return [maps_chart(model, groups, axes, answers)]
+    if len(model.schema.names) == 1:
+        return [curves_chart(model, groups, axes_of(model, groups, grid)[0], answers, cdf, band)]
+    return [maps_chart(model, groups, grid, answers)]
 
 
 def curves_chart(
@@ -62,8 +63,7 @@ def curves_chart(
 ) -> Chart:
     """The density of each group, or its cumulative distribution."""
     axis = _holding_quantiles(axis, groups, answers)
-    notes = [method_note(model), *outside_note([axis], groups)]
-    subject = axis.label if model.by is None else f"{axis.label} by {model.by}"
+    notes = [method_note(model), *outside_note(Frame([axis]), groups)]
     as_panels = cdf or band is not None  # if there are too many to overlay
     most = shapes.MOST_PANELS if as_panels else shapes.MOST_ROWS
     chosen, left_out = shapes.largest([group.size for group in groups], most, "groups")
@@ -72,26 +72,29 @@ def curves_chart(
     wide = _with_room_for_spikes(axis, groups)
 
     if cdf:
-        series = [_cumulative(group, axis, answers, len(groups) == 1) for group in groups]
+        series = [_cumulative(group, axis, answers, band, len(groups) == 1) for group in groups]
+        notes += _reading_notes(series, band)
         y = Axis("share at or below", 0, 1.02)
-        chart = Curves(f"Cumulative distribution of {subject}", wide, y, series, notes=notes)
+        chart = Curves(title_of(model, "Cumulative distribution"), wide, y, series, notes=notes)
         return shapes.spread_out(chart, [group.size for group in groups], "groups")
 
-    title = f"Density of {subject}{answers.title_ending}"
+    title = title_of(model, "Density", answers.title_ending)
     series = [_curve(group, axis, wide, answers, band) for group in groups]
-    notes += _reading_notes(series, band) + answers.notes
+    notes += _reading_notes(series, band) + answers.notes(groups)
     peaks = [peak_of(own) for own in series]
     if not as_panels and _wants_ridges(series, peaks):
         ridges = [_ridge(*parts) for parts in zip(series, groups, peaks, strict=True)]
         notes.append("Each curve is scaled to its own peak.")
         return Ridges(title, wide, _in_reading_order(ridges, groups), notes=notes)
-    if len(series) > 1:
+    if answers.report == "clusters" and len(series) == 1:
+        series = _by_cluster(series[0], groups[0], axis)
+    elif len(series) > 1:
         series = [_among_others(own) for own in series]
     labelled = any(own.points or own.cuts or own.spike for own in series)
     top = max(peaks) * (HEADROOM_FOR_LABELS if labelled else HEADROOM)
     y = Axis(height_label(model, answers.per_unit), 0, top)
     chart = Curves(title, wide, y, [capped(own, top) for own in series], filled=True, notes=notes)
-    return shapes.as_panels(chart) if len(series) > MOST_DENSITIES_OVERLAID else chart
+    return shapes.as_panels(chart) if len(groups) > MOST_DENSITIES_OVERLAID else chart
 
 
 def places_for(axis: Axis, group: Group) -> Floats:
@@ -109,7 +112,7 @@ def peak_of(series: Series) -> float:
 
 
 def capped(series: Series, top: float) -> Series:
-    """An infinite height, which nearest neighbours give on a heap of rows, runs off the top."""
+    """An infinite height, which nearest neighbours give on tied rows, runs off the top."""
     return replace(series, y=np.minimum(series.y, top))
 
 
@@ -118,13 +121,13 @@ def _curve(group: Group, axis: Axis, wide: Axis, answers: Answers, band: float |
     heights = group.heights(x[:, None])
     modes = [
         Mark(place[0], group.heights(place[None])[0], axis.text(place[0]), rough_percent(share))
-        for place, share in answers.modes(group.name)
+        for place, share, _ in answers.modes(group)
         if not group.estimate.on_point_mass(place[None])[0]
     ]
     # The lines rise above the whole curve, so that their labels are clear of it.
     cuts = [
         Mark(value, HEADROOM * heights.max(), percent(level), axis.text(value))
-        for level, value in answers.quantiles(group.name)
+        for level, value in answers.quantiles(group)
         if not group.estimate.on_point_mass(np.array([[value]]))[0]
     ]
     return Series(
@@ -135,21 +138,38 @@ def _curve(group: Group, axis: Axis, wide: Axis, answers: Answers, band: float |
         rug=framing.rug(axis, group.rows[:, 0]),
         points=modes,
         cuts=cuts,
-        spans=answers.spans(group.name),
+        spans=answers.spans(group),
         spike=_spike(group, wide),
     )
 
 
-def _cumulative(group: Group, axis: Axis, answers: Answers, alone: bool) -> Series:
+def _cumulative(group: Group, axis: Axis, answers: Answers, band: float | None, alone: bool) -> Series:
     x = places_for(axis, group)
     if group.point_mass and axis.holds(value := group.point_mass.value):
         x = np.union1d(x, [np.nextafter(value, -np.inf), value])  # so that the jump is upright
     cuts = [
         Mark(value, level, percent(level), axis.text(value)) if alone else Mark(value, level)
-        for level, value in answers.quantiles(group.name)
+        for level, value in answers.quantiles(group)
     ]
     rug = framing.rug(axis, group.rows[:, 0])
-    return Series(group.name, x, group.estimate.cdf(x[:, None]), rug=rug, cuts=cuts)
+    ends = None if band is None else group.estimate.cdf_band(x[:, None], band)
+    return Series(group.name, x, group.estimate.cdf(x[:, None]), band=ends, rug=rug, cuts=cuts)
+
+
+def _by_cluster(curve: Series, group: Group, axis: Axis) -> list[Series]:
+    """The curve, cut at its valleys into a series for each cluster."""
+    modes = group.estimate.modes
+    along = modes.clusters_at(group.estimate.transform.forward(curve.x[:, None]))
+    parts = []
+    for cluster in np.unique(along):
+        marks = [m for m in curve.points if along[np.abs(curve.x - m.x).argmin()] == cluster]
+        inside = along == cluster
+        inside[1:] |= inside[:-1].copy()  # so that neighbours meet
+        rug = framing.rug(axis, group.rows[modes.row_clusters == cluster, 0])
+        heights = np.where(inside, curve.y, np.nan)
+        name = f"cluster {cluster}" if cluster <= MOST_MODES else ""
+        parts.append(Series(name, curve.x, heights, rug=rug if name else rug[:0], points=marks))
+    return [replace(parts[0], spike=curve.spike), *parts[1:]]
 
 
 def _spike(group: Group, axis: Axis) -> Mark | None:
@@ -179,7 +199,7 @@ def _with_room_for_spikes(axis: Axis, groups: Sequence[Group]) -> Axis:
 
 def _holding_quantiles(axis: Axis, groups: Sequence[Group], answers: Answers) -> Axis:
     """Quantiles that were asked for are worth a wider frame, for one group."""
-    values = [value for _, value in answers.quantiles(groups[0].name)]
+    values = [value for _, value in answers.quantiles(groups[0])]
     if len(groups) > 1 or axis.period is not None or axis.holds(values).all():
         return axis
     around = axis.spanning(values, framing.MARGIN)

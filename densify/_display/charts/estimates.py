@@ -1,4 +1,4 @@
-"""A density model as its pictures need it: the estimate of each group, and axes that frame them."""
+"""A density model as its charts need it: each group's estimate, and the answers to mark on it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,15 @@ from densify._core.arrays import Array, Floats
 from densify._core.densities.base import Distribution
 from densify._data.results import Results
 from densify._display.charts import framing
-from densify._display.charts.axis import Axis
+from densify._core.densities.base import Density
+from densify._core.arrays import Bools
+from densify._core.densities.parzen import ParzenDensity
+from densify._core.densities.sphere import SphericalDensity
+from densify._display.charts.projections import Frame
+from densify._display.charts.shapes import settings_text
+from densify._models.registry import DENSITIES
+from densify._options.settings import make_spec
+from densify._display.charts.axis import Axis, number_text
 from densify._display.charts.shapes import Span
 from densify._display.text import percent
 from densify._feedback import collected_warnings, counted
@@ -19,7 +27,7 @@ from densify._models.densities.estimate import Estimate, PointMass
 from densify._models.densities.model import DensityModel
 from densify._models.densities.points import GridAxis, check_grid
 
-DRAWN_REPORTS = ("quantiles", "modes", "regions")
+DRAWN_REPORTS = ("quantiles", "modes", "regions", "clusters")
 MOST_MODES = 12
 
 
@@ -51,6 +59,18 @@ class Group:
         mass = self.estimate.point_mass
         return mass if mass is not None and mass.rows else None
 
+    @property
+    def counts(self) -> Floats:
+        """How many observations each row stands for."""
+        counts = self.estimate.density.copies
+        return np.ones(len(self.rows)) if counts is None else counts
+
+    @property
+    def masses(self) -> Floats:
+        """Weights that compare across groups, though each group's own are only relative."""
+        weights = self.estimate.density.weights
+        return np.asarray(weights * (self.counts.sum() / weights.sum()))
+
     def heights(self, x: Floats) -> Floats:
         """The density at each point."""
         with collected_warnings(), np.errstate(over="ignore"):
@@ -58,7 +78,7 @@ class Group:
 
     def band(self, x: Floats, level: float) -> tuple[Floats, Floats]:
         """The ends of a pointwise interval around `heights`."""
-        low, high = Band(self.estimate.transformed("band")).at(x, level)
+        low, high = self.estimate.band.at(x, level)
         stretch = np.exp(self._log_stretch(x))
         return low * stretch, high * stretch
 
@@ -92,7 +112,7 @@ def axes_of(
         if low is not None and high is not None and low < high:
             axes.append(replace(whole, low=low, high=high))
         else:
-            weighted = [(group.rows[:, column], _masses(group)) for group in groups]
+            weighted = [(group.rows[:, column], group.masses) for group in groups]
             axes.append(framing.framed(whole, weighted))
     return axes
 
@@ -107,11 +127,39 @@ def height_label(model: DensityModel, per_unit: bool = False) -> str:
     return "density per hour" if axis.unit == "clock" else "density per day"
 
 
-def outside_note(axes: Sequence[Axis], groups: Sequence[Group]) -> list[str]:
+def outside_note(frame: Frame, groups: Sequence[Group]) -> list[str]:
     """How many of the fitted rows are out of view."""
-    rows = np.concatenate([group.rows for group in groups])
-    copies = np.concatenate([_copies(group) for group in groups])
-    return framing.outside_note(axes, rows, copies, sum(group.size for group in groups))
+    rows = frame.forward(np.concatenate([group.rows for group in groups]))
+    counts = np.concatenate([group.counts for group in groups])
+    return framing.outside_note(frame.axes, rows, counts, sum(group.size for group in groups))
+
+
+def title_of(model: DensityModel, quantity: str, ending: str = "") -> str:
+    """Such as `Density of x by g (k = 15)`, with the chosen settings that all groups share."""
+    first, *others = (_chosen_settings(density) for density in model.densities)
+    shared = {key: value for key, value in first.items() if all(o.get(key) == value for o in others)}
+    by = "" if model.by is None else f" by {model.by}"
+    return f"{quantity} of {' and '.join(model.schema.names)}{by}{settings_text(shared)}{ending}"
+
+
+def _chosen_settings(density: Density) -> dict[str, object]:
+    """Those that are not at their defaults. The k of a nearest-neighbour estimate always counts."""
+    settings = density.summary()
+    if isinstance(density, ParzenDensity):
+        settings = {"kernel": density.window.kernel_name, "bandwidth": density.rule}
+        widths = density.window.bandwidth.tolist()
+        if density.rule in ("given", "alpha"):
+            settings["bandwidth"] = widths if len(set(widths)) > 1 else widths[0]
+            if isinstance(density, SphericalDensity):
+                settings["bandwidth"] = f"{number_text(density.bandwidth)} km"
+        if density.window.tilt is not None:
+            settings["covariance"] = "full"
+        if density.bounds is not None:
+            settings["bounded"] = True
+        if density.stretch is not None:
+            settings["adaptive"] = True
+    defaults = make_spec(DENSITIES, density.name).settings
+    return {key: value for key, value in settings.items() if value != defaults.get(key)}
 
 
 def method_note(model: DensityModel) -> str:
@@ -124,20 +172,9 @@ def method_note(model: DensityModel) -> str:
     return f"{', '.join([rows, *units])}; {model.densities[0].description()}."
 
 
-def _copies(group: Group) -> Floats:
-    copies = group.estimate.density.copies
-    return np.ones(len(group.rows)) if copies is None else copies
-
-
-def _masses(group: Group) -> Floats:
-    """Weights that compare across groups, though each group's own are only relative."""
-    weights = group.estimate.density.weights
-    return np.asarray(weights * (_copies(group).sum() / weights.sum()))
-
-
 @dataclass(frozen=True)
 class Answers:
-    """A method gives nothing unless the run's report is of its kind."""
+    """The quantiles, modes, regions or clusters to mark. Each is empty unless it is the report."""
 
     model: DensityModel
     report: str | None
@@ -146,65 +183,72 @@ class Answers:
     @property
     def per_unit(self) -> bool:
         """Whether the report is about the density in the data's units, even on a log axis."""
-        return self.report in ("modes", "regions")
+        return self.report in ("modes", "regions", "clusters")
 
     @property
     def title_ending(self) -> str:
         """What the picture shows besides the density."""
         return f", with its {self.report}" if self.report in DRAWN_REPORTS else ""
 
-    @property
-    def notes(self) -> list[str]:
-        """How to read the marks."""
+    def notes(self, groups: Sequence[Group]) -> list[str]:
+        """How to read the marks on these groups."""
         notes = []
         if self.report == "quantiles" and self.table is not None:
             levels = ", ".join(map(percent, dict.fromkeys(self.table["level"])))
             notes.append(f"The marks are at {levels}.")
             if self.model.point_masses:
                 notes.append("Any that fall on the point mass are not drawn.")
-        if self.report == "modes":
-            notes.append("The highest modes are marked, with the share of the rows around each.")
+        if self.report in ("modes", "clusters"):
+            notes += _mode_notes([group.estimate.modes.distinct for group in groups])
         if self.per_unit and self.model.transform.logged.any():
             notes.append("The density is in the data's units, not in those of the log scale.")
         return notes
 
-    def quantiles(self, group: str) -> list[tuple[float, float]]:
+    def quantiles(self, group: Group) -> list[tuple[float, float]]:
         """Each level, and its value."""
         if (own := self._rows("quantiles", group)) is None:
             return []
         return list(zip(own["level"], self._places(own["value"]), strict=True))
 
-    def modes(self, group: str) -> list[tuple[Floats, float]]:
-        """Where each of the highest is, and the share of the rows that climb to it."""
-        if (own := self._rows("modes", group)) is None:
+    def modes(self, group: Group) -> list[tuple[Floats, float, int]]:
+        """The highest distinct modes: where each is, its share of the rows, and its cluster."""
+        if self.report not in ("modes", "clusters"):
             return []
-        # By position, since a feature may itself be named density or share.
-        features = own.columns[-2 - len(self.model.schema.names) : -2]
-        places = [self._places(column.array(), number) for number, column in enumerate(features)]
-        return list(zip(np.transpose(places), own["share"], strict=True))[:MOST_MODES]
+        modes = group.estimate.modes.only_distinct()
+        return list(zip(modes.places, modes.shares, modes.clusters, strict=True))[:MOST_MODES]
 
-    def spans(self, group: str) -> list[Span]:
+    def spans(self, group: Group) -> list[Span]:
         """The intervals of the regions on one column."""
         if (own := self._rows("regions", group)) is None:
             return []
         return list(map(Span, self._places(own["low"]), self._places(own["high"]), own["level"]))
 
-    def edges(self, group: str) -> dict[float, float]:
+    def edges(self, group: Group) -> dict[float, float]:
         """For the level of each region, the density at its edge."""
         if (own := self._rows("regions", group)) is None:
             return {}
         return dict(zip(own["level"], own["density"], strict=True))
 
-    def _rows(self, report: str, group: str) -> Results | None:
+    def _rows(self, report: str, group: Group) -> Results | None:
         if self.report != report or self.table is None:
             return None
         if self.model.by is None:
             return self.table
-        return self.table.take(self.table.columns[0].is_in([group]))
+        return self.table.take(self.table.columns[0].is_in([group.name]))
 
-    def _places(self, cells: Array, column: int = 0) -> Floats:
+    def _places(self, cells: Array) -> Floats:
         """A report writes dates and times as ISO text."""
         if cells.dtype != object:
             return cells
-        axis = replace(self.model.transform.axes[column], date_format=None)
+        axis = replace(self.model.transform.axes[0], date_format=None)
         return np.array([axis.value(cell, "a reported time") for cell in cells])
+
+
+def _mode_notes(distinct: Sequence[Bools]) -> list[str]:
+    """`distinct` says for each group which of its modes are."""
+    notes = ["Each distinct mode is marked, with the share of the rows that climb to it."]
+    if lower := sum(max(int(own.sum()) - MOST_MODES, 0) for own in distinct):
+        notes.append(f"Not marked, for want of room: {counted(lower, 'lower distinct mode')}.")
+    if others := sum(int(np.sum(~own)) for own in distinct):
+        notes.append(f"Not marked: {counted(others, 'other mode')} that sampling noise explains.")
+    return notes

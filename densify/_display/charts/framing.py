@@ -72,7 +72,7 @@ def framed(whole: Axis, groups: Sequence[tuple[Floats, Floats]]) -> Axis:
     return cut if len(kept) < len(values) and (end - start) * LEAST_GAIN <= 1 else whole
 
 
-def outside_note(axes: Sequence[Axis], rows: Floats, copies: Floats, total: int) -> list[str]:
+def outside_note(axes: Sequence[Axis], rows: Floats, counts: Floats, total: int) -> list[str]:
     """How many rows are out of view, of the total, and how far they go. Empty if none is."""
     outside = ~in_view(axes, rows)
     if not outside.any():
@@ -86,8 +86,8 @@ def outside_note(axes: Sequence[Axis], rows: Floats, copies: Floats, total: int)
             ends.append(f"up to {axis.text(values.max())}")
         if ends:
             reaches.append(f"{axis.label} {' and '.join(ends)}")
-    count = counted(round(copies[outside].sum()), "row")
-    share = rough_percent(copies[outside].sum() / total)
+    count = counted(round(counts[outside].sum()), "row")
+    share = rough_percent(counts[outside].sum() / total)
     return [f"Outside the picture: {count} ({share}), with {' and '.join(reaches)}."]
 
 

@@ -110,7 +110,23 @@ class DensityMap(_Titled):
     heights: Floats
     contours: Sequence[Contour]  # from the outside in
     rows: Floats
+    row_numbers: Ints | None = None  # which of the fitted rows those are
     points: Sequence[Mark] = ()
+    clusters: Ints | None = None  # of each row, from 1; the rows are then coloured, not the regions
+    aspect: float | None = None  # the height of the plot over its width, if that is fixed
+    graticule: Sequence[Series] = ()  # meridians and parallels, with their labels as points
+
+    @property
+    def outlines(self) -> list[Contour]:
+        """The contours that have a line, from the outside in."""
+        return [contour for contour in self.contours if contour.outlined]
+
+
+@dataclass(frozen=True)
+class Overlay(_Titled):
+    """The outlined regions of several maps that have the same axes, drawn over one another."""
+
+    charts: Sequence[DensityMap]
 
 
 @dataclass(frozen=True)
@@ -163,7 +179,7 @@ class Panels(_Titled):
     shared_axes: bool = True
 
 
-Chart = Curves | Ridges | DensityMap | Regions | Scores | Confusion | Panels
+Chart = Curves | Ridges | DensityMap | Overlay | Regions | Scores | Confusion | Panels
 AnyChart = TypeVar("AnyChart", bound=Chart)
 
 
@@ -175,7 +191,7 @@ def relabelled(chart: AnyChart, x_label: str | None, y_label: str | None) -> Any
 
     changes: dict[str, Any]
     match chart:
-        case Panels():
+        case Panels() | Overlay():
             changes = {"charts": [relabelled(own, x_label, y_label) for own in chart.charts]}
         case Confusion():
             changes = {"x_label": x_label, "y_label": y_label}

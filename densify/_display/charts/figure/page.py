@@ -23,6 +23,7 @@ from densify._feedback import warn
 # Sizes are in inches. A plain chart fills a 16:9 slide.
 WIDTH, HEIGHT, DOTS_PER_INCH = 9.6, 5.4, 160
 SQUARE_WIDTH = 7.4
+LARGEST_MAP, MAP_MARGINS = (8.0, 5.2), (2.8, 1.9)  # the margins have room for a legend
 WIDTH_BESIDE_SCORES, SCORES_BESIDE_ANOTHER = 7.2, 3.9
 PANEL_SIZE, LABELLED_PANEL_SIZE = (2.9, 2.1), (3.9, 2.9)
 PANEL_MARGINS = (0.8, 0.7)  # for a panel's own tick labels and title
@@ -108,6 +109,12 @@ def _size(chart: shapes.Chart) -> Size:
         case shapes.Confusion():
             height, names = _height_for(len(chart.classes)), style.inches_for(chart.classes)
             return height + 1 + names, height + names / 2  # Long names slant.
+        case shapes.Overlay():
+            width, height = _size(chart.charts[0])
+            return width + style.inches_for([own.title for own in chart.charts]) / 2, height
+        case shapes.DensityMap(aspect=float() as aspect):
+            width, height = style.fitted(LARGEST_MAP, aspect)
+            return max(width + MAP_MARGINS[0], SQUARE_WIDTH), height + MAP_MARGINS[1]
         case shapes.Curves(square=True):
             return SQUARE_WIDTH, HEIGHT
     return WIDTH, HEIGHT
@@ -188,6 +195,8 @@ def _draw_plot(axes: Axes, chart: shapes.Chart, size: Size) -> Legend:
             return plots.ridges(axes, chart, size)
         case shapes.DensityMap():
             return plots.density_map(axes, chart, size)
+        case shapes.Overlay():
+            return plots.overlay(axes, chart, size)
         case shapes.Regions():
             return plots.regions(axes, chart, size)
         case shapes.Scores():

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -31,6 +31,7 @@ from densify._display.charts.shapes import (
     Scores,
     Series,
 )
+from densify._display.charts.shapes import Overlay
 from densify._display.text import abbreviated, percent, printable
 
 RUG_HEIGHT = 0.03  # as a share of the plot's
@@ -41,7 +42,8 @@ RIDGE_HEIGHT = 0.9  # Ridges that overlap hide one another, and seem to belong t
 MOST_FILLED = 3  # More tints over one another turn to mud.
 
 LIGHTEST_SHADE, DARKEST_SHADE = 0.16, 0.72  # along the colour map
-REGION_TINT = 0.22
+REGION_TINT, OVERLAY_OPACITY = 0.22, 0.18
+GRATICULE_COLOUR = "#CCCCCC"
 LONGEST_NAME_IN_A_REGION = 17
 LEGEND_SYMBOL_WIDTH = 0.6  # inches
 LEAST_LEAD = 1e-9  # A tie still has a winner.
@@ -156,11 +158,15 @@ def _draw_spike(axes: Axes, x: float, bottom: float, top: float) -> None:
 
 
 def _span_legend(series: Sequence[Series]) -> Legend:
-    """Regions are nested, so the paint of each lies over that of the wider ones."""
     shares = sorted({span.share for own in series for span in own.spans}, reverse=True)
+    return _nested_legend(shares, style.BLUE, SPAN_OPACITY)
+
+
+def _nested_legend(shares: Sequence[float], colour: str, opacity: float) -> Legend:
+    """Regions are nested, so the paint of each lies over that of the wider ones."""
     return [
         (
-            Patch(color=style.BLUE, alpha=1 - (1 - SPAN_OPACITY) ** coats, linewidth=0),
+            Patch(color=colour, alpha=1 - (1 - opacity) ** coats, linewidth=0),
             f"{percent(share)} region",
         )
         for coats, share in enumerate(shares, start=1)
@@ -169,28 +175,88 @@ def _span_legend(series: Sequence[Series]) -> Legend:
 
 def density_map(axes: Axes, chart: DensityMap, size: Size) -> Legend:
     """Shades the regions that hold each share of the mass, with the rows on top."""
-    x, y = _set_axes(axes, chart, chart.heights.shape, size)
-    heights, legend = chart.heights.T, []
-    shades = colormaps["Blues"](np.linspace(LIGHTEST_SHADE, DARKEST_SHADE, len(chart.contours)))
-    for contour, shade in zip(chart.contours, shades, strict=True):
-        edge = colormaps["Blues"](1.0) if contour.outlined else "none"
-        axes.contourf(x, y, heights, [contour.height, np.inf], colors=[shade])
-        if contour.outlined and heights.min() < contour.height < heights.max():
-            axes.contour(x, y, heights, [contour.height], colors=[edge], linewidths=0.9)
-        legend.append((Patch(facecolor=shade, edgecolor=edge), percent(contour.share)))
-    area = _dot_area(len(chart.rows), size[0] + 1)
+    labels = _start_map(axes, chart, size)
+    area = _dot_area(len(chart.rows), labels.size[0] + 1)
     across, up = chart.rows.T
-    axes.scatter(across, up, s=area, color=style.INK, alpha=0.4, linewidths=0, zorder=3)
-    if chart.points:
-        x, y = np.array([(mark.x, mark.y) for mark in chart.points]).T
-        modes = axes.scatter(
-            x, y, s=90, color=style.ALARM, marker="^", edgecolors="white", zorder=4
-        )
-        labels = Labels(axes, chart.x, chart.y, size)
-        labels.keep_clear(chart.points)
-        labels.add(chart.points, BESIDE)
-        return [*legend[::-1], (modes, "mode")]
-    return [*legend[::-1]]
+    legend: Legend = []
+    if chart.clusters is None:
+        blues = colormaps["Blues"]
+        shades = blues(np.linspace(LIGHTEST_SHADE, DARKEST_SHADE, len(chart.contours)))
+        for contour, shade in zip(chart.contours, shades, strict=True):
+            edge = to_hex(blues(1.0)) if contour.outlined else None
+            _draw_region(axes, chart, contour.height, to_hex(shade), edge)
+            patch = Patch(facecolor=shade, edgecolor=edge or "none")
+            legend.insert(0, (patch, percent(contour.share)))
+        axes.scatter(across, up, s=area, color=style.INK, alpha=0.4, linewidths=0, zorder=3)
+    else:
+        for contour in chart.outlines:
+            _draw_region(axes, chart, contour.height, None, style.GREY)
+        colours = [style.colour(cluster - 1) for cluster in chart.clusters]
+        axes.scatter(across, up, s=2 * area, color=colours, linewidths=0, zorder=3)
+        for cluster in np.unique(chart.clusters)[: len(style.PALETTE)]:
+            symbol = Line2D([], [], color=style.colour(cluster - 1), marker="o", linestyle="none")
+            legend.append((symbol, f"cluster {cluster}"))
+    colour = style.ALARM if chart.clusters is None else style.INK
+    legend += _draw_modes(axes, chart, labels, colour)
+    _label_graticule(chart, labels)
+    return legend
+
+
+def overlay(axes: Axes, chart: Overlay, size: Size) -> Legend:
+    """Each group's regions in a tint of its colour, which deepens inwards."""
+    labels = _start_map(axes, chart.charts[0], size)
+    area = _dot_area(sum(len(own.rows) for own in chart.charts), labels.size[0] + 1)
+    legend: Legend = []
+    for number, own in enumerate(chart.charts):
+        colour = style.colour(number)
+        for contour in own.outlines:
+            _draw_region(axes, own, contour.height, to_hex((colour, OVERLAY_OPACITY), True), colour)
+        across, up = own.rows.T
+        axes.scatter(across, up, s=area, color=colour, alpha=0.6, linewidths=0, zorder=3)
+        _draw_modes(axes, own, labels, colour)
+        patch = Patch(facecolor=(colour, 2 * OVERLAY_OPACITY), edgecolor=colour)
+        legend.append((patch, style.name_text(own.title)))
+    _label_graticule(chart.charts[0], labels)
+    shares = [contour.share for contour in chart.charts[0].outlines]
+    return legend + _nested_legend(shares, style.INK, OVERLAY_OPACITY)
+
+
+def _start_map(axes: Axes, chart: DensityMap, size: Size) -> Labels:
+    size = style.fitted(size, chart.aspect)
+    _set_axes(axes, chart, chart.heights.shape, size)
+    if chart.aspect is not None:
+        axes.set_box_aspect(chart.aspect)
+        axes.spines[:].set_visible(True)
+        axes.grid(not chart.graticule)
+    for line in chart.graticule:
+        axes.plot(line.x, line.y, color=GRATICULE_COLOUR, linewidth=0.7, zorder=0.5)
+    return Labels(axes, chart.x, chart.y, size)
+
+
+def _draw_region(
+    axes: Axes, chart: DensityMap, least_height: float, fill: str | None, edge: str | None
+) -> None:
+    heights = chart.heights.T
+    x, y = chart.x.spaced(heights.shape[1]), chart.y.spaced(heights.shape[0])
+    if fill:
+        axes.contourf(x, y, heights, [least_height, np.inf], colors=[fill])
+    if edge and heights.min() < least_height < heights.max():
+        axes.contour(x, y, heights, [least_height], colors=[edge], linewidths=0.9)
+
+
+def _draw_modes(axes: Axes, chart: DensityMap, labels: Labels, colour: str) -> Legend:
+    if not chart.points:
+        return []
+    x, y = np.array([(mark.x, mark.y) for mark in chart.points]).T
+    modes = axes.scatter(x, y, s=90, color=colour, marker="^", edgecolors="white", zorder=4)
+    labels.keep_clear(chart.points)
+    labels.add(chart.points, BESIDE)
+    return [(modes, "mode")]
+
+
+def _label_graticule(chart: DensityMap, labels: Labels) -> None:
+    marks = [mark for line in chart.graticule for mark in line.points]
+    labels.add(marks, ((0, 0), *AROUND), style.GREY)
 
 
 def regions(axes: Axes, chart: Regions, size: Size) -> Legend:

@@ -73,6 +73,14 @@ def name_text(name: str) -> str:
     return abbreviated(printable(name), LONGEST_NAME)
 
 
+def fitted(size: Size, aspect: float | None) -> Size:
+    """The largest plot with that height over its width, within this size."""
+    if aspect is None:
+        return size
+    width = min(size[0], size[1] / aspect)
+    return width, width * aspect
+
+
 def set_x_axis(axes: Axes, axis: Axis, size: Size) -> None:
     """Gives the axes our range, scale, ticks and label."""
     if axis.scale in CURVED_SCALES:
@@ -134,7 +142,7 @@ class Labels:
             x, y = float(self.x.fraction(mark.x)), float(self.y.fraction(mark.y))
             self._drawn.append(_Label("", x, y, -TIE, -TIE))  # A mark's own label may touch it.
 
-    def add(self, marks: Sequence[Mark], sides: Sides = AROUND) -> None:
+    def add(self, marks: Sequence[Mark], sides: Sides = AROUND, colour: str = INK) -> None:
         """Each at the first side with room. If some have none, all go without their details."""
         marks = [m for m in marks if m.text and self.x.holds(m.x) and self.y.holds(m.y)]
         labels = self._placed(marks, sides)
@@ -150,6 +158,7 @@ class Labels:
                 ha="center",
                 va="center",
                 size=SMALL_TEXT_SIZE,
+                color=colour,
                 path_effects=HALO,
                 zorder=10,
             )

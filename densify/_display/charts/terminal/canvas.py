@@ -22,6 +22,7 @@ from densify._display.text import (
 COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")
 LETTERS = string.ascii_uppercase + string.ascii_lowercase
 LEAST_WIDTH = 10
+AXIS_COLUMNS = 3  # for the vertical axis, and a space on either side of the canvas
 LINES_PER_TICK = 2.3
 DOTS_ACROSS, DOTS_UP = 2, 4  # in a Braille character
 _BRAILLE_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]])  # bottom first
@@ -61,7 +62,7 @@ class Canvas:
         self.x = x
         self._labels = [abbreviated(printable(label), total_width // 2) for label in labels]
         self._margin = max(map(width_of, self._labels))
-        self.height, self.width = len(labels), max(total_width - self._margin - 3, LEAST_WIDTH)
+        self.height, self.width = len(labels), max(total_width - self._margin - AXIS_COLUMNS, LEAST_WIDTH)
         self._marks = np.full((self.height, self.width), " ", object)
         self._styles = np.full((self.height, self.width), "", object)
         self._dots = np.zeros((self.height, self.width), int)

@@ -47,6 +47,8 @@ def _drawing(chart: shapes.Chart, width: int, curve_lines: int) -> Drawing:
             return plots.ridges(chart, width)
         case shapes.DensityMap():
             return plots.density_map(chart, width, MAP_LINES, alone=True)
+        case shapes.Overlay():
+            return plots.overlay(chart, width, MAP_LINES)
         case shapes.Regions():
             return plots.regions(chart, width, MAP_LINES)
         case shapes.Scores():
@@ -91,6 +93,8 @@ def _panel(chart: shapes.Curves | shapes.DensityMap, margin: int, width: int) ->
 def _vertical_label(chart: shapes.Chart, width: int) -> list[str]:
     if isinstance(chart, shapes.Panels):
         return _vertical_label(chart.charts[0], width) if chart.shared_axes else []
+    if isinstance(chart, shapes.Overlay):
+        return _vertical_label(chart.charts[0], width)
     if isinstance(chart, shapes.Confusion):
         return [shortened(printable(f"{chart.y_label} ↓ {chart.x_label} →"), width)]
     label = chart.y_label if isinstance(chart, shapes.Ridges | shapes.Scores) else chart.y.label

@@ -1,6 +1,6 @@
 """Draws each kind of chart as text: curves, ridgelines, maps, scores and matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from densify._display.charts.terminal.canvas import (
     key,
     tick_labels,
 )
+from densify._display.charts.shapes import Overlay, Contour, Mark
+from densify._display.charts.terminal.canvas import AXIS_COLUMNS
 from densify._display.text import (
     BOLD,
     FAINT,
@@ -47,6 +49,9 @@ MOST_TALL_RIDGES = 12  # More get one line each, not two.
 LEAST_RIDGE_HEIGHT = 0.01  # as a share of the peak; any lower is left blank
 
 SHADES = "░▒▓█"
+OVERLAP, LAST_DIGIT = "+", 9
+CELL_ASPECT = 2  # A character is about twice as tall as it is wide.
+LEAST_MAP_LINES, GRATICULE_STRIDE = 4, 4
 FILLS = "·░-▒/+"
 ROW, MODE, BOUNDARY = "•", "▲", "░"
 
@@ -227,30 +232,90 @@ def _span_legend(series: Sequence[Series]) -> list[str]:
 
 def density_map(chart: DensityMap, width: int, height: int, alone: bool) -> Drawing:
     """Shades the regions that hold each share of the mass. A map `alone` gives their heights."""
-    canvas = Canvas(chart.x, tick_labels(chart.y, height), width)
-    heights = _cell_means(chart.heights, canvas)
-    legend = []
-    # With fewer contours than shades, the ones used are as unlike as can be.
-    shades = np.linspace(0, len(SHADES) - 1, len(chart.contours)).round().astype(int)
-    for contour, shade in zip(chart.contours, shades, strict=True):
-        # A peak that is narrower than a cell must not be averaged away.
-        reached = heights >= min(contour.height, heights.max())
-        canvas.fill(reached & (heights > 0), SHADES[shade], COLOURS[0])
-        edge = f" (≥ {contour.height:.2g})" if alone else ""
-        legend.append(f"{painted(SHADES[shade], COLOURS[0])} {percent(contour.share)}{edge}")
-
-    # In the crowded parts the rows would hide the map.
+    canvas = _map_canvas(chart, width, height)
     lines, columns = _cells_of(chart.rows, chart, canvas)
-    outside = heights[lines, columns] < min(contour.height for contour in chart.contours)
-    canvas.put(lines[outside], columns[outside], ROW, "")
-    legend.append(f"{ROW} rows outside")
-    marks = [mark for mark in chart.points if chart.x.holds(mark.x) and chart.y.holds(mark.y)]
-    if marks:
-        lines, columns = _cells_of(np.array([(mark.x, mark.y) for mark in marks]), chart, canvas)
-        canvas.pin(lines, columns, MODE, ALARM_STYLE)  # all first, so that none lands in a label
-        for line, column, mark in zip(lines, columns, marks, strict=True):
-            canvas.write_near(line, column, mark.text)
-        legend.append(f"{painted(MODE, ALARM_STYLE)} modes")
+    legend = []
+    if chart.clusters is None:
+        depths = _depths(chart, chart.contours, canvas)
+        # With fewer contours than shades, the ones used are as unlike as can be.
+        shades = np.linspace(0, len(SHADES) - 1, len(chart.contours)).round().astype(int)
+        for depth, (contour, shade) in enumerate(zip(chart.contours, shades, strict=True)):
+            canvas.fill(depths > depth, SHADES[shade], COLOURS[0])
+            edge = f" (≥ {contour.height:.2g})" if alone else ""
+            legend.append(f"{painted(SHADES[shade], COLOURS[0])} {percent(contour.share)}{edge}")
+        outside = depths[lines, columns] == 0  # In the crowded parts the rows would hide the map.
+        canvas.put(lines[outside], columns[outside], ROW, "")
+        legend.append(f"{ROW} rows outside")
+    else:
+        for cluster in np.unique(chart.clusters):
+            own, digit = chart.clusters == cluster, str(cluster) if cluster <= LAST_DIGIT else ROW
+            canvas.put(lines[own], columns[own], digit, key(cluster - 1)[1])
+        legend.append(f"1-{LAST_DIGIT} rows, by cluster")
+    return _finished_map(canvas, [chart], legend)
+
+
+def overlay(chart: Overlay, width: int, height: int) -> Drawing:
+    """A cell has the letter of the group whose regions it lies deepest in: a capital at the core."""
+    canvas = _map_canvas(chart.charts[0], width, height)
+    depths = np.array([_depths(own, own.outlines, canvas) for own in chart.charts])
+    deepest, legend = depths.max(axis=0), []
+    shares = [percent(contour.share) for contour in chart.charts[0].outlines]
+    for number, own in enumerate(chart.charts):
+        letter, colour = key(number)
+        canvas.fill((depths[number] == deepest) & (deepest > 0), letter.lower(), colour)
+        canvas.fill(depths[number] == len(shares), letter, f"{BOLD} {colour}")
+        legend.append(f"{painted(letter, colour)} {abbreviated(printable(own.title), width // 2)}")
+    canvas.fill((np.sum(depths == deepest, axis=0) > 1) & (deepest > 0), OVERLAP, "")
+    legend.append(f"capitals: {shares[-1]} region")
+    if len(shares) > 1:
+        legend.append(f"small letters: {shares[0]} region")
+    return _finished_map(canvas, chart.charts, [*legend, f"{OVERLAP} overlap"])
+
+
+def _map_canvas(chart: DensityMap, width: int, height: int) -> Canvas:
+    """With the map's aspect and its graticule, if it has them."""
+    if chart.aspect is not None:
+        room = Canvas(chart.x, tick_labels(chart.y, height), width).width
+        height = max(min(height, round(room * chart.aspect / CELL_ASPECT)), LEAST_MAP_LINES)
+        margin = max(map(len, tick_labels(chart.y, height))) + AXIS_COLUMNS
+        width = min(width, margin + round(height * CELL_ASPECT / chart.aspect))
+    canvas = Canvas(chart.x, tick_labels(chart.y, height), width)
+    for line in chart.graticule:
+        shown = chart.x.holds(line.x) & chart.y.holds(line.y)
+        x, y = chart.x.fraction(line.x[shown]), chart.y.fraction(line.y[shown])
+        canvas.draw_points(x[::GRATICULE_STRIDE], y[::GRATICULE_STRIDE], FAINT)
+    return canvas
+
+
+def _depths(chart: DensityMap, contours: Sequence[Contour], canvas: Canvas) -> Ints:
+    """How many of the nested regions each cell lies in, by line and column."""
+    heights = _cell_means(chart.heights, canvas)
+    # A peak that is narrower than a cell must not be averaged away.
+    edges = np.minimum([contour.height for contour in contours], heights.max())
+    return np.where(heights > 0, np.sum(heights[:, :, None] >= edges, axis=2), 0)
+
+
+def _finished_map(canvas: Canvas, charts: Sequence[DensityMap], legend: list[str]) -> Drawing:
+    """Marks the modes, and labels the graticule."""
+    chart = charts[0]
+
+    def cells(marks: Iterable[Mark]) -> list[tuple[int, int, str]]:
+        return [
+            (int(cells_along(chart.y, y, canvas.height)), int(canvas.columns(x)), text)
+            for x, y, text, _ in marks
+            if chart.x.holds(x) and chart.y.holds(y)
+        ]
+
+    modes = cells(mark for own in charts for mark in own.points)
+    for line, column, _ in modes:  # all first, so that none lands in a label
+        canvas.pin(line, column, MODE, ALARM_STYLE)
+    for line, column, text in modes:
+        canvas.write_near(line, column, text)
+    for line, column, text in cells(mark for own in chart.graticule for mark in own.points):
+        start = min(max(column - len(text) // 2, 0), canvas.width - len(text))
+        canvas.write(line, start, text, FAINT)
+    if modes:
+        legend = [*legend, f"{painted(MODE, ALARM_STYLE)} modes"]
     return Drawing(canvas.lines(), legend)
 
 
