@@ -1,4 +1,7 @@
-"""The eight kernels. Each is φ(u) = k(‖u‖) / mass(d), with a profile k that is 1 at the centre."""
+"""The eight kernels, and the Parzen window: a kernel with a bandwidth for each column.
+
+Each kernel is φ(u) = k(‖u‖) / mass(d), with a profile k that is 1 at the centre.
+"""
 
 import math
 from collections.abc import Callable
@@ -20,7 +23,7 @@ SERIES_TERMS = 12  # The series of cos and sin up to π/2 reach rounding error i
 
 @dataclass(frozen=True)
 class Kernel:
-    """A window's shape, in any number of dimensions."""
+    """A kernel of bandwidth 1, in any number of dimensions."""
 
     profile: Profile  # k, from r²
     log_profile: Profile
@@ -28,8 +31,8 @@ class Kernel:
     draw_radii: Callable[[Generator, int, int], Floats]  # n draws from rᵈ⁻¹ k(r)
     tail: Profile  # in one dimension, the mass beyond r ≥ 0
     radius_at: Profile  # a radius beyond which log k is at most the given value
-    edge: float = math.inf  # where the window ends
-    power: float = 2.0  # of the norm: 2 gives a spherical window, ∞ a cube
+    edge: float = math.inf  # where its support ends
+    power: float = 2.0  # of the norm: 2 gives a spherical kernel, ∞ a cube
     polynomial: Polynomial | None = None  # k(r) within the reach
     is_product: bool = False  # k(‖u‖) = Πⱼ k(|uⱼ|)
 
@@ -40,12 +43,12 @@ class Kernel:
 
     @property
     def compact(self) -> bool:
-        """Whether the window ends somewhere."""
+        """Whether its support is bounded."""
         return self.reach < math.inf
 
     @property
     def is_flat(self) -> bool:
-        """Whether the window has one height all over, and so ends in a step."""
+        """Whether it has one height all over, and so ends in a step."""
         return self.polynomial is not None and self.polynomial.degree() == 0
 
     def log_mass(self, d: int) -> float:
@@ -186,7 +189,10 @@ KERNELS = {
 @stored("window", "kernel_name", "bandwidth", "tilt")
 @dataclass(frozen=True)
 class Window:
-    """u = (offset / h) T⁻¹, where the tilt T is the symmetric root of a correlation matrix."""
+    """A kernel with a bandwidth matrix, which maps the data's units to the kernel's.
+
+    u = (offset / h) T⁻¹, where the `tilt` T is the symmetric root of a correlation matrix.
+    """
 
     kernel_name: str
     bandwidth: Floats
@@ -194,7 +200,7 @@ class Window:
 
     @property
     def kernel(self) -> Kernel:
-        """The window's shape."""
+        """The kernel of that name."""
         return KERNELS[self.kernel_name]
 
     @property

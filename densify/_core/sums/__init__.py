@@ -1,1 +1,5 @@
-"""Sums of windows, Σᵢ wᵢ k(‖x − xᵢ‖ / h), by whichever path is quickest and provably close."""
+"""The kernel sums Σᵢ wᵢ k(‖x − xᵢ‖ / h) behind a kernel density estimate.
+
+`dispatch` chooses the method. Every approximation gives a bound on its error at each query, and
+the queries at which that exceeds the tolerance are summed again exactly.
+"""

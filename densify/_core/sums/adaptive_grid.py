@@ -1,4 +1,4 @@
-"""Gaussian windows of different widths, on patches of a lattice.
+"""Gaussian kernel sums with a bandwidth for each row, on a sparse lattice that is held in patches.
 
 A Gaussian of variance s² is one of variance s² − τ smoothed by one of variance τ. So each row is
 spread on a lattice with its own s² − τ, and every query reads it with the same τ. The lattice takes
@@ -20,22 +20,22 @@ from densify._core.workers import map_blocks
 
 Cell = tuple[int, ...]
 
-SHARED_VARIANCE = 0.5  # τ, where the narrowest window of a band has the variance 1
+SHARED_VARIANCE = 0.5  # τ, where the narrowest kernel of a band has the variance 1
 LEAST_VARIANCE = SHARED_VARIANCE * (1 - SHARED_VARIANCE)  # v, for that window
 BAND_RATIO = {1: 2.0, 2: 2.0, 3: 1.5}  # by the number of columns
 ROWS_WORTH_A_PATCH = {1: 16, 2: 32, 3: 256}
 CELLS_ALWAYS_PATCHED = 64  # The most crowded ones; most tables then leave no row to exact sums.
 MOST_NODES = 16_000_000  # in one band
-FARTHEST_ROW = 1e12  # in windows; beyond it, a cell's number is not exact
+FARTHEST_ROW = 1e12  # in bandwidths; beyond it, a cell's number is not exact
 POINTS_AT_ONCE = 512
-SHARE_FOR_ALIASING = 1 / 50  # of the tolerance, so that a row's own window can be taken off
-LOG_FAINTEST_SUM = -8.0  # Sums down to this share of the lowest window are vouched for.
+SHARE_FOR_ALIASING = 1 / 50  # of the tolerance, so that a row's own kernel can be taken off
+LOG_FAINTEST_SUM = -8.0  # Sums down to this share of the lowest kernel are vouched for.
 LOWEST_HEIGHT_VOUCHED = 1e-12
 CUT_TAILS_AN_AXIS = 5  # What cutting both Gaussians loses, in heights of a Gaussian at the cut
 LOWEST_BELL = -110.0  # as an exponent: a product of six still does not underflow, which is slow
 
 
-class PatchSums:
+class AdaptiveGridSums:
     """Each band of similar widths has its own lattice. Scattered rows are summed exactly."""
 
     def __init__(self, sources: Sources, tolerance: float) -> None:
@@ -104,7 +104,7 @@ class Patches:
 
     @property
     def shared_width(self) -> float:
-        """Of the window that each node has, in the units of the points."""
+        """Of the kernel that each node has, in the units of the points."""
         return self.unit * math.sqrt(SHARED_VARIANCE)
 
     def nodes(self) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""The distribution function of a sum of windows on one column."""
+"""The cumulative distribution function of a kernel density estimate on one column."""
 
 import math
 from functools import cached_property
@@ -8,14 +8,14 @@ import numpy as np
 from densify._core.arrays import EPSILON, Floats, Ints, spans, sums_by
 from densify._core.kernels import GAUSSIAN, Kernel
 from densify._core.sums.adaptive_grid import BAND_RATIO, Patches
-from densify._core.sums.dispatch import LineSums
+from densify._core.sums.dispatch import OneColumnSums
 from densify._core.sums.grid import CUBIC, stencil
 from densify._core.sums.piecewise_polynomial import STEEPEST_SHAPE
 from densify._core.sums.sources import Sources
 from densify._core.workers import map_blocks
 
 ERROR_IN_TOLERANCES = 0.01  # The promise: an absolute error of at most this share of the tolerance.
-LOG_SPENT = -40.0  # Where a window has fallen to this, the rest of its mass rounds to nothing.
+LOG_SPENT = -40.0  # Where a kernel has fallen to this, the rest of its mass rounds to nothing.
 COARSEST_ERROR = 1e-6
 QUERIES_AT_ONCE = 64
 ROWS_AT_ONCE = 1024
@@ -50,8 +50,10 @@ class CumulativeSums:
         return [_Exact.of(self.sources.subset(band)) for band in self.sources.bands(BAND_RATIO[1])]
 
     @cached_property
-    def _line(self) -> LineSums:
-        return LineSums(_on_fewer_rows(self.sources, self.error / 2), self.error, cumulative=True)
+    def _line(self) -> OneColumnSums:
+        return OneColumnSums(
+            _on_fewer_rows(self.sources, self.error / 2), self.error, cumulative=True
+        )
 
     @cached_property
     def _gaussian(self) -> "_Gaussian":
@@ -110,7 +112,7 @@ class _Gaussian:
 
 
 class _Exact:
-    """A query sums the windows that are in reach, and counts those below them in full."""
+    """A query sums the kernels that are in reach, and counts those below them in full."""
 
     def __init__(self, kernel: Kernel, rows: Floats, masses: Floats, widths: Floats) -> None:
         order = np.argsort(rows)
@@ -144,7 +146,7 @@ class _Exact:
 
 
 class _Binned:
-    """Gaussian windows of one width, summed between the lattice nodes that are in use.
+    """Gaussian kernels of one width, summed between the lattice nodes that are in use.
 
     Two cubic splines add a variance of 2 step²/3, which the kernel gives up. What remains is an
     absolute error below step⁴/100.

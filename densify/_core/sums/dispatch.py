@@ -1,4 +1,11 @@
-"""Chooses a path for each query: a quick one if it can vouch for the answer, else the exact one."""
+"""Chooses how to compute the kernel sum at each query.
+
+    Gaussian, up to three columns    a binned grid, or an adaptive grid if bandwidths differ
+    other kernels, one column        running totals over the sorted rows
+    anything else, or few rows       exact sums
+
+An approximate sum is kept only where its error bound is within the tolerance.
+"""
 
 import math
 from collections.abc import Callable
@@ -9,11 +16,15 @@ import numpy as np
 
 from densify._core.arrays import EPSILON, Floats, Ints, log, spans, typed_offsets
 from densify._core.kernels import GAUSSIAN
-from densify._core.sums.adaptive_grid import PatchSums
+from densify._core.sums.adaptive_grid import AdaptiveGridSums
 from densify._core.sums.exact import ExactSums
-from densify._core.sums.exponential_kernel import DecaySums
-from densify._core.sums.grid import GridSums, RimSums
-from densify._core.sums.piecewise_polynomial import PieceSums, cumulative_shape, window_shape
+from densify._core.sums.exponential_kernel import ExponentialSums
+from densify._core.sums.grid import GridSums, TailSums
+from densify._core.sums.piecewise_polynomial import (
+    PiecewisePolynomialSums,
+    cumulative_shape,
+    kernel_shape,
+)
 from densify._core.sums.sources import NO_ROW, Sources
 from densify._core.workers import map_blocks
 
@@ -25,12 +36,12 @@ Reader = Callable[[Floats], tuple[Floats, Floats]]
 ALWAYS_EXACT_ROWS = 5_000
 FINEST_TOLERANCE = 1e-9  # Below it, rounding leaves the quick paths no room.
 LATTICE_DIMENSIONS = 3
-ROWS_WORTH_A_RIM = 100_000
-ROUNDING = 4 * EPSILON  # of a sum, when a row's own window is taken off it
+ROWS_WORTH_TAIL_SUMS = 100_000
+ROUNDING = 4 * EPSILON  # of a sum, when a row's own kernel is taken off it
 
 
-class LineSums:
-    """Sums of the windows or, if `cumulative`, of their distribution functions."""
+class OneColumnSums:
+    """Sums of the kernels or, if `cumulative`, of their distribution functions."""
 
     def __init__(self, sources: Sources, tolerance: float, cumulative: bool = False) -> None:
         self.sources = sources
@@ -38,12 +49,14 @@ class LineSums:
         self.readers: list[Reader] = []
         for band in sources.bands(BAND_RATIO):
             rows = band[np.argsort(units[band])]
-            windows = units[rows], sources.heights[rows], widths[rows]
+            terms = units[rows], sources.heights[rows], widths[rows]
             if kernel.compact:
-                shape_of = cumulative_shape if cumulative else window_shape
-                self.readers.append(PieceSums(shape_of(kernel, tolerance), *windows).read)
+                shape_of = cumulative_shape if cumulative else kernel_shape
+                self.readers.append(
+                    PiecewisePolynomialSums(shape_of(kernel, tolerance), *terms).read
+                )
             else:
-                decays = DecaySums(*windows, tolerance)
+                decays = ExponentialSums(*terms, tolerance)
                 self.readers.append(decays.read_cumulative if cumulative else decays.read)
 
     def read(self, queries: Floats) -> tuple[Floats, Floats]:
@@ -56,7 +69,7 @@ class LineSums:
             some = order[span]
             sums[some], errors[some] = np.sum([read(q[some]) for read in self.readers], axis=0)
 
-        map_blocks(fill, spans(len(q), QUERIES_AT_ONCE), "Summing windows")
+        map_blocks(fill, spans(len(q), QUERIES_AT_ONCE), "Summing kernels")
         return sums, errors
 
 
@@ -85,7 +98,7 @@ class KernelSums:
         return self.approximate and self._given.rows.shape[1] <= most
 
     def placed(self, x: Floats) -> Floats:
-        """A compact window has a face, and whether a row is on it is a matter of typed decimals."""
+        """A compact kernel has a face, and whether a row is on it is a matter of typed decimals."""
         return typed_offsets(x, self._given.centre) if self._given.window.kernel.compact else x
 
     def log_sums(self, queries: Floats, leave_out: Ints, slack: Floats | float = 0.0) -> Floats:
@@ -102,30 +115,32 @@ class KernelSums:
         np.maximum(sums, 0, out=sums)
         result = log(sums)
         doubted = np.flatnonzero(errors > self.tolerance * (sums + slack))
-        has_rim = isinstance(self._quick, GridSums) and len(self.sources.rows) >= ROWS_WORTH_A_RIM
-        if len(doubted) and has_rim:
-            result[doubted], log_errors = self._rim.read(queries[doubted], leave_out[doubted])
+        has_tails = (
+            isinstance(self._quick, GridSums) and len(self.sources.rows) >= ROWS_WORTH_TAIL_SUMS
+        )
+        if len(doubted) and has_tails:
+            result[doubted], log_errors = self._tails.read(queries[doubted], leave_out[doubted])
             doubted = doubted[log_errors > self._log_half_tolerance + result[doubted]]
         if len(doubted):
             result[doubted] = self._exact.log_sums(queries[doubted], leave_out[doubted])
         return result
 
     @cached_property
-    def _quick(self) -> GridSums | PatchSums | LineSums:
+    def _quick(self) -> GridSums | AdaptiveGridSums | OneColumnSums:
         if self.sources.window.kernel is not GAUSSIAN:
-            return LineSums(self.sources, self.tolerance)
+            return OneColumnSums(self.sources, self.tolerance)
         if self.sources.stretch is None:
             return GridSums(self.sources, self.tolerance, self._read_outside)
-        return PatchSums(self.sources, self.tolerance)
+        return AdaptiveGridSums(self.sources, self.tolerance)
 
     @property
     def _log_half_tolerance(self) -> float:
-        """A sum over the rim leaves out the core and its own far rows, and each gets a half."""
+        """A sum in the tails skips both the core and far outlying rows. Each gets a half."""
         return math.log(self.tolerance / 2)
 
     @cached_property
-    def _rim(self) -> RimSums:
-        return RimSums(self.sources, self._log_half_tolerance)
+    def _tails(self) -> TailSums:
+        return TailSums(self.sources, self._log_half_tolerance)
 
     @cached_property
     def _exact(self) -> ExactSums:

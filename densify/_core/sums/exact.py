@@ -1,4 +1,8 @@
-"""Sums that are exact to rounding. In few dimensions a k-d tree skips rows that cannot count."""
+"""Kernel sums that are exact to rounding, and quick lower bounds on them.
+
+In few dimensions a k-d tree skips the rows that are too far to count. `LowerBoundSums` adds up only
+the rows in a query's own branch, which rules out most rows in a search for the least likely.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,6 +20,7 @@ from densify._core.arrays import (
     spans,
     sums_by,
     sums_of_others,
+    take_rows,
     thinned,
 )
 from densify._core.kernels import GAUSSIAN
@@ -38,7 +43,7 @@ FIRST_NEIGHBOURS = 4
 ROUNDING = 16 * EPSILON
 WIDEST_FILTERED_TILE = 32.0  # in bandwidths
 FILTER_ROUNDING = 1e-6  # the most that rounding may move a filtered tile, in bandwidths
-NARROW_TILE = 6.0  # in windows; halving a tile narrower than this skips few more rows
+NARROW_TILE = 6.0  # in bandwidths; halving a tile narrower than this skips few more rows
 
 PAIRS_WORTH_A_TREE = 3e7
 ROWS_WORTH_A_TREE = 1000
@@ -67,7 +72,7 @@ class _Queries:
 
 
 class NearbySums:
-    """A tree of the rows, in the window's units."""
+    """Sums over just the rows that can count, which a k-d tree finds."""
 
     def __init__(self, sources: Sources, log_negligible: float) -> None:
         order = locality_order(sources.rows)
@@ -81,13 +86,13 @@ class NearbySums:
 
     def log_sums(self, points: Floats, leave_out: Ints, log_floors: Floats) -> Floats:
         """Exact, but for rows that are negligible beside the sum or its floor."""
-        units = self.sources.units(points)
+        units = np.asfortranarray(self.sources.units(points))
         reach = ROUNDING * np.abs(units).sum(axis=1)
         if self.kernel.compact:
             reach += self.kernel.reach * self.sources.widest
         own = self.position[leave_out]
         queries = _Queries(points, units, own, log_floors, reach, np.empty(len(points)))
-        map_blocks(partial(self._fill, queries), close_tiles(units), "Summing windows")
+        map_blocks(partial(self._fill, queries), close_tiles(units), "Summing kernels")
         return queries.log_sums
 
     def _fill(self, queries: _Queries, tile: Ints) -> None:
@@ -106,7 +111,7 @@ class NearbySums:
             self.kernel is GAUSSIAN
             and self.sources.stretch is None
             and np.all(queries.leave_out[tile] == NO_ROW)
-            and np.ptp(queries.units[tile].T.copy(), axis=1).max() <= WIDEST_FILTERED_TILE
+            and np.ptp(queries.units.T.take(tile, axis=1), axis=1).max() <= WIDEST_FILTERED_TILE
             and queries.reach[tile].max() <= FILTER_ROUNDING
         )
 
@@ -116,7 +121,7 @@ class NearbySums:
         Beside a row a, a row x is negligible at q if ‖q − x‖² − ‖q − a‖² exceeds a margin. That
         difference is linear in q, so over the tile's box it is least at a corner.
         """
-        units = np.asfortranarray(queries.units[tile])
+        units = take_rows(queries.units, tile)
         low, high = units.min(axis=0), units.max(axis=0)
         centre, half_sides = (low + high) / 2, (high - low) / 2
         anchor = self.tree.nearest(centre[None], 1)[1].item()
@@ -155,12 +160,12 @@ class NearbySums:
         self, queries: _Queries, tile: Ints, near: Ints | None
     ) -> list[tuple[Ints, Ints]]:
         """Sums a tile over those of the `near` rows that are in reach, or returns its halves."""
-        units = np.asfortranarray(queries.units[tile])
+        units = take_rows(queries.units, tile)
         low, high = units.min(axis=0), units.max(axis=0)
         extent, radius = np.max(high - low), np.max(queries.reach[tile])
         if near is None:
             near = self.tree.within_cube((low + high) / 2, extent / 2 + radius)
-        near = near[self._gaps(near, low, high) <= radius]
+        near = near[self._distances_to_box(near, low, high) <= radius]
         is_wide = extent > min(radius, NARROW_TILE * self.sources.widest)
         wasteful = is_wide and len(tile) * len(near) > BLOCK_PAIRS
         if wasteful or (extent > WIDEST_TILE and len(near)):
@@ -169,11 +174,10 @@ class NearbySums:
         queries.log_sums[tile] = pair_log_sums(self.sources.subset(near), queries.points[tile], own)
         return []
 
-    def _gaps(self, rows: Ints, low: Floats, high: Floats) -> Floats:
-        """From each row to the box."""
+    def _distances_to_box(self, rows: Ints, low: Floats, high: Floats) -> Floats:
         x = self.columns.take(rows, axis=1)
-        gaps = x - np.clip(x, low[:, None], high[:, None])
-        return np.asarray(np.linalg.norm(gaps, self.kernel.power, axis=0))
+        offsets = x - np.clip(x, low[:, None], high[:, None])
+        return np.asarray(np.linalg.norm(offsets, self.kernel.power, axis=0))
 
 
 class ExactSums:
@@ -224,14 +228,14 @@ class ExactSums:
 
     @cached_property
     def _twin_heights(self) -> Floats:
-        """What stays at each row's place when one copy of it is left out."""
+        """What stays at each row's place when one of its observations is left out."""
         heights = self.sources.heights
-        other_copies = heights * (1 - self.sources.share_of_a_copy(np.arange(len(heights))))
-        return sums_of_others(self._groups.group, heights) + other_copies
+        other_observations = heights * (1 - self.sources.share_of_a_copy(np.arange(len(heights))))
+        return sums_of_others(self._groups.group, heights) + other_observations
 
     @cached_property
     def _bands(self) -> list[tuple[Ints, Sources | NearbySums]]:
-        """A tree for each band of widths, so that a few wide windows do not set every reach."""
+        """A tree for each band of widths, so that a few wide kernels do not set every reach."""
         bands: list[tuple[Ints, Sources | NearbySums]] = []
         for rows in self._merged.bands(BAND_RATIO):
             band = self._merged.subset(rows)
@@ -259,13 +263,16 @@ def _over_all_pairs(sources: Sources, queries: Floats, leave_out: Ints) -> Float
     parts = map_blocks(
         lambda tile: tile_log_sums(sources, queries[tile], leave_out[tile]),
         spans(len(queries), TILE_QUERIES),
-        "Summing windows",
+        "Summing kernels",
     )
     return np.concatenate(parts)
 
 
 class LowerBoundSums:
-    """A balanced tree, held as a heap: node i has the children 2i and 2i + 1, and 1 is the root."""
+    """The sum over just the rows in a query's own branch of a balanced k-d tree.
+
+    The tree is held as a heap: node i has the children 2i and 2i + 1, and 1 is the root.
+    """
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
@@ -300,9 +307,11 @@ class LowerBoundSums:
         if self.sources.copies is not None:
             leaving = np.flatnonzero(leave_out != NO_ROW)
             own = leave_out[leaving]
-            other_copies = log(self.sources.heights[own] * (1 - self.sources.share_of_a_copy(own)))
-            other_copies += self.sources.log_profiles(queries[leaving], own)
-            sums[leaving] = np.logaddexp(sums[leaving], other_copies)
+            other_observations = log(
+                self.sources.heights[own] * (1 - self.sources.share_of_a_copy(own))
+            )
+            other_observations += self.sources.log_profiles(queries[leaving], own)
+            sums[leaving] = np.logaddexp(sums[leaving], other_observations)
         return sums
 
     def _branch_log_sums(

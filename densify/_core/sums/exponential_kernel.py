@@ -1,4 +1,8 @@
-"""One column, exponential windows: each side of a query is a running total that decays."""
+"""Sums of exponential (Laplace) kernels on one column, in O(n log n).
+
+exp(−|q − u|) factorises at the row nearest to q, so the rows on each side of a query add up to a
+running total that decays.
+"""
 
 import math
 
@@ -16,7 +20,7 @@ LEBESGUE_CONSTANT = 4  # Σ |Lagrange weight| at up to 100 Chebyshev points
 UNDERFLOW = 1e-300
 
 
-class DecaySums:
+class ExponentialSums:
     """Σᵢ heightᵢ exp(−|q − uᵢ|/widthᵢ), for ascending u and widths that are alike.
 
     Different widths are interpolated between a few rates that all rows share.
@@ -49,7 +53,7 @@ class DecaySums:
         return left + right, errors
 
     def read_cumulative(self, q: Floats) -> tuple[Floats, Floats]:
-        """The same for the windows' distribution functions."""
+        """The same for the kernels' distribution functions."""
         below, left, right, errors = self._sides(q)
         return below + (right - left) / 2, errors
 

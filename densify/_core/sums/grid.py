@@ -1,4 +1,9 @@
-"""The grid path: lattices over the crowded regions, so that outliers do not stretch them."""
+"""Gaussian kernel sums by binning: spread the rows on a lattice, convolve, and interpolate.
+
+This is the binned kernel density estimate (Wand 1994), with cubic or quintic B-splines in place of
+linear binning, and a kernel that undoes their smoothing. Only aliasing is left, and a second
+convolution bounds it. Far in the tails that bound is too large, and `TailSums` takes over.
+"""
 
 import itertools
 import math
@@ -17,7 +22,7 @@ CUBIC, QUINTIC = 4, 6  # orders
 ALIASES = 5  # Each of two splines has two first aliases, and one more covers the higher ones.
 
 CHUNK = 1 << 15
-BINNED_AT_ONCE = 1 << 14
+BINNED_AT_ONCE = 1 << 14  # rows
 MOST_BINNED_PARTS = 4
 BAND_NODES = 48  # convolved by one matrix product
 COARSEST_TOLERANCE = 1e-3
@@ -25,11 +30,11 @@ FINEST_CUBIC_TOLERANCE = 3e-5  # Cubic splines are quicker on two columns, down 
 # A query this many bandwidths from its nearest row is still vouched for.
 VOUCHED_DISTANCE = {1: 5.0, 2: 3.0, 3: 3.0}
 LOG_FAINTEST_SUM = -8.0  # Cutting the kernel is within the tolerance of sums down to this.
-FARTHEST_GAP = 30.0  # in bandwidths; a Gaussian has all but underflowed there
+WIDEST_CLEARANCE = 30.0  # in bandwidths; a Gaussian has all but underflowed there
 TINY = 1e-300
 
 NODES_A_SIDE = {1: 1 << 18, 2: 1600, 3: 260}
-MOST_NODES = 48_000_000  # over all lattices, at 12 bytes each
+MOST_NODES = 48_000_000  # over all lattices, at up to 12 bytes each
 FARTHEST_REGION = 1e8  # in bandwidths; beyond it, positions lose too many digits
 # Costs, in pairs of the exact path.
 COST_OF_A_NODE = 10
@@ -37,9 +42,9 @@ COST_OF_A_QUERY = 500
 COST_WORTH_A_LATTICE = 2e6
 MOST_LATTICES = 64
 
-CELL = 2.0  # in bandwidths
-CELLS_A_SIDE = {1: 1 << 16, 2: 512, 3: 96}
-RIM_SHARE = 0.015
+TAIL_CELL = 2.0  # in bandwidths
+TAIL_CELLS_A_SIDE = {1: 1 << 16, 2: 512, 3: 96}
+RIM_SHARE = 0.015  # of the rows
 
 
 def stencil(position: Floats, order: int) -> tuple[Ints, Floats]:
@@ -173,9 +178,11 @@ class Lattice:
         errors = np.abs(sums * self.relative_errors.take(nearest.astype(np.intp)))
         errors += self.total_height * math.exp(-(cut**2) / 2)
         (outside,) = np.nonzero(np.any(points != clipped, axis=1))
-        gap = np.abs(points[outside] - clipped[outside]).max(axis=1) + self.resolution.padding
+        clearance = np.abs(points[outside] - clipped[outside]).max(axis=1) + self.resolution.padding
         sums[outside] = 0
-        errors[outside] = self.total_height * np.exp(-(np.minimum(gap, FARTHEST_GAP) ** 2) / 2)
+        errors[outside] = self.total_height * np.exp(
+            -(np.minimum(clearance, WIDEST_CLEARANCE) ** 2) / 2
+        )
         return sums, errors
 
     def _stencils(self, points: Floats) -> tuple[Ints, list[Floats]]:
@@ -254,7 +261,10 @@ def _convolve_first_axis(values: Floats, kernel: Floats, stride: int) -> Floats:
 
 
 class GridSums:
-    """Space is cut into cubic regions, with the median in the middle of one."""
+    """Lattices over the crowded regions only, so that outliers do not stretch them.
+
+    Space is cut into cubic regions, with the median in the middle of one.
+    """
 
     def __init__(self, sources: Sources, tolerance: float, read_outside: bool = False) -> None:
         self.sources = sources
@@ -333,18 +343,21 @@ def _in_cube(points: Floats, centre: Floats, half_side: float) -> Bools:
     return inside
 
 
-class RimSums:
-    """The rim is the rows of the emptiest cells, and the core is the rest."""
+class TailSums:
+    """Sums in the tails over the outlying rows alone, which spares a k-d tree of every row.
+
+    Those rows, of the emptiest cells, are the `rim`. The other cells are the core.
+    """
 
     def __init__(self, sources: Sources, log_negligible: float) -> None:
         self.sources = sources
         n, d = sources.rows.shape
-        side = CELLS_A_SIDE[d]
+        side = TAIL_CELLS_A_SIDE[d]
         cell = np.zeros(n, np.intp)
         for chunk in spans(n, CHUNK):
             for column in sources.row_units[chunk].T:
                 cell[chunk] *= side
-                cell[chunk] += np.clip(column / CELL + side // 2, 0, side - 1).astype(np.intp)
+                cell[chunk] += np.clip(column / TAIL_CELL + side // 2, 0, side - 1).astype(np.intp)
         counts = np.bincount(cell, minlength=side**d)
         ascending = np.sort(counts[counts > 0])
         crowded = counts >= ascending[np.searchsorted(np.cumsum(ascending), RIM_SHARE * n)]
@@ -352,7 +365,7 @@ class RimSums:
         core = np.pad(crowded.reshape((side,) * d)[(slice(1, -1),) * d], 1)
         self.rim = np.flatnonzero((~core).take(cell))
         self.exact = ExactSums(sources.subset(self.rim), log_negligible)
-        self.core_centres = (np.argwhere(core) - side // 2 + 0.5) * CELL
+        self.core_centres = (np.argwhere(core) - side // 2 + 0.5) * TAIL_CELL
         self.log_total = math.log(sources.heights.sum())
 
     def read(self, queries: Floats, leave_out: Ints) -> tuple[Floats, Floats]:
@@ -361,8 +374,8 @@ class RimSums:
         if not (len(self.rim) and len(self.core_centres)):
             return log_sums, np.full(len(queries), np.inf)
         distances, _ = TreeSearch(self.core_centres, 2).nearest(self.sources.units(queries), 1)
-        gaps = np.maximum(distances[:, 0] - CELL * math.sqrt(queries.shape[1]) / 2, 0)
-        log_bounds = self.log_total - gaps**2 / 2
+        clearances = np.maximum(distances[:, 0] - TAIL_CELL * math.sqrt(queries.shape[1]) / 2, 0)
+        log_bounds = self.log_total - clearances**2 / 2
         if (hopeful := log_bounds < 0).any():
             own = positions(leave_out[hopeful], self.rim)
             log_sums[hopeful] = self.exact.log_sums(queries[hopeful], own)

@@ -1,4 +1,8 @@
-"""Working memory that a thread keeps between tiles, as faulting in fresh pages is slow."""
+"""Brute-force kernel sums over every pair of a query and a row: the inner loop of exact sums.
+
+Queries come in tiles that lie close together, and pairs in blocks that fit the cache. A Gaussian's
+exponents are then one matrix product, which leaves exp as the main cost.
+"""
 
 import math
 import threading
@@ -238,7 +242,7 @@ class _Tile:
                 yield chunk.heights[part], squares
 
     def _chunks(self, pairs: int) -> Iterator[tuple[int, Sources, Floats, list[slice]]]:
-        """Runs of rows: where each starts, its rows in the window's units, and its blocks."""
+        """Runs of rows: where each starts, its rows in the kernel's units, and its blocks."""
         width = odd_cache_lines(pairs // len(self.queries))
         for span in spans(len(self.sources.rows), width * max(CHUNK_ROWS // width, 1)):
             chunk = self.sources.subset(span)

@@ -1,6 +1,7 @@
-"""One column, windows made of polynomials: the sum is a polynomial between one joint and the next.
+"""Sums of compact kernels on one column, such as Epanechnikov's, in O(n log n).
 
-Each joint of each window changes the coefficients, so a sum is read from their running totals.
+Each kernel is a piecewise polynomial, so the sum is a polynomial between one knot and the next.
+Each knot changes its coefficients, which are therefore running totals over the sorted knots.
 """
 
 import math
@@ -15,18 +16,18 @@ from numpy.polynomial.polynomial import polyval
 from densify._core.arrays import EPSILON, Floats, Ints, spans
 from densify._core.kernels import Kernel
 
-CELL_IN_WINDOWS = 1.01  # A cell is longer than any window, so a window touches at most two.
+CELL_IN_SUPPORTS = 1.01  # A cell is longer than any kernel, so a kernel touches at most two.
 SHARE_FOR_DROPPED_TERMS = 1e-3  # of the tolerance
 STEEPEST_SHAPE = 2  # No profile or distribution function has a greater slope.
-JOINTS_AT_ONCE = 4096
-FARTHEST_FACE = 1e5  # in cells; beyond it, rounding could move a row across a window's end
+KNOTS_AT_ONCE = 4096
+FARTHEST_FACE = 1e5  # in cells; beyond it, rounding could move a row across a kernel's end
 
 
 @dataclass(frozen=True)
-class Shape:
-    """f(t) = Σ jump(t) over the joints at or below t, which is `final` beyond the last one."""
+class PiecewisePolynomial:
+    """f(t) = Σ jump(t) over the knots at or below t, which is `final` beyond the last one."""
 
-    jumps: dict[float, Polynomial]  # by joint, ascending
+    jumps: dict[float, Polynomial]  # by knot, ascending
     final: float
     error: float  # from the terms that were dropped
     continuous: bool = True
@@ -60,19 +61,21 @@ class Shape:
         return matrices
 
 
-def window_shape(kernel: Kernel, tolerance: float) -> Shape:
+def kernel_shape(kernel: Kernel, tolerance: float) -> PiecewisePolynomial:
     """The profile k(|t|) of a compact kernel."""
     left, right, error = _sides(kernel, tolerance)
-    end = kernel.reach if kernel.is_flat else kernel.edge  # A flat window includes its faces.
-    return Shape(_jumps(end, left, right, 0.0), 0.0, error, continuous=not kernel.is_flat)
+    end = kernel.reach if kernel.is_flat else kernel.edge  # A flat kernel includes its faces.
+    return PiecewisePolynomial(
+        _jumps(end, left, right, 0.0), 0.0, error, continuous=not kernel.is_flat
+    )
 
 
-def cumulative_shape(kernel: Kernel, tolerance: float) -> Shape:
+def cumulative_shape(kernel: Kernel, tolerance: float) -> PiecewisePolynomial:
     """The distribution function of a compact kernel."""
     left, right, error = _sides(kernel, tolerance)
     mass = 2 * right.integ()(kernel.edge)
     left, right = 0.5 + left.integ() / mass, 0.5 + right.integ() / mass
-    return Shape(_jumps(kernel.edge, left, right, 1.0), 1.0, 2 * error)
+    return PiecewisePolynomial(_jumps(kernel.edge, left, right, 1.0), 1.0, 2 * error)
 
 
 def _sides(kernel: Kernel, tolerance: float) -> tuple[Polynomial, Polynomial, float]:
@@ -102,53 +105,55 @@ def _powers(first: Floats | float, x: Floats, degree: int) -> Floats:
     return powers
 
 
-class PieceSums:
+class PiecewisePolynomialSums:
     """Σᵢ heightᵢ f((q − uᵢ)/widthᵢ), for ascending u and widths that are alike.
 
     The line is cut into cells. Polynomials are written about the middle of the cell that holds
-    their joint, which keeps their coefficients small.
+    their knot, which keeps their coefficients small.
     """
 
-    def __init__(self, shape: Shape, u: Floats, heights: Floats, widths: Floats) -> None:
+    def __init__(
+        self, shape: PiecewisePolynomial, u: Floats, heights: Floats, widths: Floats
+    ) -> None:
         self.shape = shape
-        self.cell_length = CELL_IN_WINDOWS * 2 * max(shape.jumps) * float(widths.max())
+        self.cell_length = CELL_IN_SUPPORTS * 2 * max(shape.jumps) * float(widths.max())
         u, widths = u / self.cell_length, widths / self.cell_length
-        joints = (u + np.outer(list(shape.jumps), widths)).ravel()
-        order = np.argsort(joints, kind="stable")
-        self.joints = joints[order]
-        cells = np.floor(self.joints)
+        knots = (u + np.outer(list(shape.jumps), widths)).ravel()
+        order = np.argsort(knots, kind="stable")
+        self.knots = knots[order]
+        cells = np.floor(self.knots)
         is_first = np.r_[True, cells[1:] > cells[:-1]]
         self.cells = cells[is_first]
-        self.firsts = np.append(np.flatnonzero(is_first), len(order))  # each cell's first joint
+        self.firsts = np.append(np.flatnonzero(is_first), len(order))  # each cell's first knot
         opening = order[order < len(u)]
-        self.openings, self.closings = joints[opening], np.sort(joints[-len(u) :], kind="stable")
+        self.openings, self.closings = knots[opening], np.sort(knots[-len(u) :], kind="stable")
         self.begun = np.r_[0, np.cumsum(heights[opening])]
 
-        # A window that began in the cell before counts as if it had ended, less its later jumps.
+        # A kernel that began in the cell before counts as if it had ended, less its later jumps.
         self.totals = np.zeros((shape.degree + 1, len(order) + 1))
         later_jumps = np.zeros((shape.degree + 1, len(self.cells)))
-        joint_heights = heights.take(order, mode="wrap")
-        for span in spans(len(order), JOINTS_AT_ONCE):
+        knot_heights = heights.take(order, mode="wrap")
+        for span in spans(len(order), KNOTS_AT_ONCE):
             kinds, rows = np.divmod(order[span], len(u))
             width = widths.take(rows)
             middles = (cells[span] + 0.5 - u.take(rows)) / width
-            changes = shape.expansions(kinds, middles, width, joint_heights[span])
+            changes = shape.expansions(kinds, middles, width, knot_heights[span])
             totals = np.cumsum(changes, axis=1, out=self.totals[:, 1:][:, span])
             totals += self.totals[:, span.start, None]
-            changes *= joints.take(rows) < cells[span]
+            changes *= knots.take(rows) < cells[span]
             starts = np.r_[0, 1 + np.flatnonzero(is_first[span][1:])]
             later = np.add.reduceat(changes, starts, axis=1)
             later_jumps[:, np.searchsorted(self.cells, cells[span][starts])] += later
         self.offsets = -later_jumps - self.totals[:, self.firsts[:-1]]
 
-        # What one joint can add to the error: by the running totals, and by its own rounding.
+        # What one knot can add to the error: by the running totals, and by its own rounding.
         largest = np.maximum(self.totals.max(axis=1), -self.totals.min(axis=1))
         largest += np.abs(later_jumps).max(axis=1)
         running_error = EPSILON * (polyval(0.5, largest) + shape.final * self.begun[-1])
         size = shape.size_within(max(shape.jumps) + 1 / widths.min())
         own_error = 4 * (shape.degree + 1) * EPSILON * size + shape.error
         own_error += 4 * EPSILON * (np.abs(self.cells) + 1) * STEEPEST_SHAPE / widths.min()
-        cell_heights = np.add.reduceat(joint_heights, self.firsts[:-1])
+        cell_heights = np.add.reduceat(knot_heights, self.firsts[:-1])
         self.errors = running_error * np.diff(self.firsts) + own_error * cell_heights
 
     def read(self, q: Floats) -> tuple[Floats, Floats]:
@@ -156,7 +161,7 @@ class PieceSums:
         q = q / self.cell_length
         own_cell = np.floor(q)
         cell = np.minimum(np.searchsorted(self.cells, own_cell), len(self.cells) - 1)
-        passed = np.searchsorted(self.joints, q, side="right")
+        passed = np.searchsorted(self.knots, q, side="right")
         from_middle = q - own_cell - 0.5
         local = np.zeros(len(q))
         for totals, offsets in zip(self.totals[::-1], self.offsets[::-1], strict=True):

@@ -1,4 +1,4 @@
-"""The rows that a sum runs over."""
+"""The terms of a kernel sum: the fitted rows, each with the height and the width of its kernel."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ NO_ROW = -1  # in a `leave_out` array: this query leaves nothing out
 
 @dataclass(frozen=True)
 class Sources:
-    """Row i adds heightᵢ k(‖u‖ / stretchᵢ), where u is its offset in the window's units."""
+    """Row i adds heightᵢ k(‖u‖ / stretchᵢ), where u is its offset in the kernel's units."""
 
     window: Window
     rows: Floats
@@ -38,11 +38,11 @@ class Sources:
 
     @cached_property
     def row_units(self) -> Floats:
-        """The rows in the window's units."""
+        """The rows in the kernel's units."""
         return self.units(self.rows)
 
     def units(self, x: Floats) -> Floats:
-        """Points in the window's units."""
+        """Points in the kernel's units."""
         return self.window.units(x - self.centre)
 
     def subset(self, index: Array | slice) -> "Sources":
@@ -64,7 +64,7 @@ class Sources:
         return np.ones(len(index)) if self.copies is None else 1 / self.copies[index]
 
     def reach(self, log_levels: Floats) -> Floats:
-        """For each level, how far along each column a window's profile can exceed it."""
+        """For each level, how far along each column a kernel's profile can exceed it."""
         return np.outer(self.window.kernel.radius_at(log_levels) * self.widest, self.window.extent)
 
     def log_profiles(self, x: Floats, index: Ints) -> Floats:

@@ -11,7 +11,7 @@ from densify._data.results import Results
 from densify._display.charts import framing, shapes
 from densify._display.charts.axis import Axis
 from densify._display.charts.density import HEADROOM, capped, peak_of, places_for
-from densify._display.charts.estimates import Group, axes_of, groups_of, height_label, outside_note
+from densify._display.charts.estimates import Group, groups_of, height_label, outside_note
 from densify._display.charts.framing import MARGIN
 from densify._display.charts.maps import density_map, frame_of
 from densify._display.charts.shapes import Chart, Curves, Measure, Panels, Scores, Series

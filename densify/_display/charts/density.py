@@ -11,6 +11,7 @@ from densify._data.spelling import NUMBER
 from densify._display.charts import framing, shapes
 from densify._display.charts.axis import Axis
 from densify._display.charts.estimates import (
+    MOST_MODES,
     Answers,
     Group,
     axes_of,
@@ -18,10 +19,10 @@ from densify._display.charts.estimates import (
     height_label,
     method_note,
     outside_note,
+    title_of,
 )
-from densify._display.charts.estimates import MOST_MODES, title_of
-from densify._display.charts.projections import Frame
 from densify._display.charts.maps import maps_chart
+from densify._display.charts.projections import Frame
 from densify._display.charts.shapes import Chart, Curves, Mark, Ridges, Series
 from densify._display.text import percent, rough_percent
 from densify._models.densities.model import DensityModel
@@ -143,7 +144,9 @@ def _curve(group: Group, axis: Axis, wide: Axis, answers: Answers, band: float |
     )
 
 
-def _cumulative(group: Group, axis: Axis, answers: Answers, band: float | None, alone: bool) -> Series:
+def _cumulative(
+    group: Group, axis: Axis, answers: Answers, band: float | None, alone: bool
+) -> Series:
     x = places_for(axis, group)
     if group.point_mass and axis.holds(value := group.point_mass.value):
         x = np.union1d(x, [np.nextafter(value, -np.inf), value])  # so that the jump is upright

@@ -6,26 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.answers.bands import Band
-from densify._core.arrays import Array, Floats
-from densify._core.densities.base import Distribution
-from densify._data.results import Results
-from densify._display.charts import framing
-from densify._core.densities.base import Density
-from densify._core.arrays import Bools
+from densify._core.arrays import Array, Bools, Floats
+from densify._core.densities.base import Density, Distribution
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.sphere import SphericalDensity
-from densify._display.charts.projections import Frame
-from densify._display.charts.shapes import settings_text
-from densify._models.registry import DENSITIES
-from densify._options.settings import make_spec
+from densify._data.results import Results
+from densify._display.charts import framing
 from densify._display.charts.axis import Axis, number_text
-from densify._display.charts.shapes import Span
+from densify._display.charts.projections import Frame
+from densify._display.charts.shapes import Span, settings_text
 from densify._display.text import percent
 from densify._feedback import collected_warnings, counted
 from densify._models.densities.estimate import Estimate, PointMass
 from densify._models.densities.model import DensityModel
 from densify._models.densities.points import GridAxis, check_grid
+from densify._models.registry import DENSITIES
+from densify._options.settings import make_spec
 
 DRAWN_REPORTS = ("quantiles", "modes", "regions", "clusters")
 MOST_MODES = 12
@@ -137,7 +133,9 @@ def outside_note(frame: Frame, groups: Sequence[Group]) -> list[str]:
 def title_of(model: DensityModel, quantity: str, ending: str = "") -> str:
     """Such as `Density of x by g (k = 15)`, with the chosen settings that all groups share."""
     first, *others = (_chosen_settings(density) for density in model.densities)
-    shared = {key: value for key, value in first.items() if all(o.get(key) == value for o in others)}
+    shared = {
+        key: value for key, value in first.items() if all(o.get(key) == value for o in others)
+    }
     by = "" if model.by is None else f" by {model.by}"
     return f"{quantity} of {' and '.join(model.schema.names)}{by}{settings_text(shared)}{ending}"
 

@@ -1,4 +1,4 @@
-"""The quick paths for windows of different widths and for distribution functions."""
+"""The quick paths for kernels of different widths and for distribution functions."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from densify._core.kernels import Window
 from densify._core.sums import adaptive_grid, cumulative, dispatch, exact
-from densify._core.sums.adaptive_grid import PatchSums
-from densify._core.sums.dispatch import LineSums
+from densify._core.sums.adaptive_grid import AdaptiveGridSums
+from densify._core.sums.dispatch import OneColumnSums
 from densify._core.sums.sources import Sources
 from tests.core.sums.test_sums import SHAPES, every_kernel, near_and_far, parzen
 from tests.reference import PROFILES, log_parzen, parzen_cdf
@@ -35,7 +35,7 @@ def assert_close_to_plain(model, rng, tolerance):
     ("d", "h", "kernel"),
     [(1, 0.03, "gaussian"), (2, 0.2, "gaussian"), (1, 0.23, "biweight"), (1, 0.05, "exponential")],
 )
-def test_the_tolerance_holds_with_adaptive_windows(shape, d, h, kernel, rng):
+def test_the_tolerance_holds_with_adaptive_kernels(shape, d, h, kernel, rng):
     model = parzen(SHAPES[shape](rng, (N, d)), h, kernel, 1e-4, rng.random(N) ** 3).adapted()
     assert_close_to_plain(model, rng, 1e-4)
 
@@ -46,7 +46,7 @@ def test_the_patches_error_bound_is_a_bound_and_is_useful(d, tolerance, rng):
     points, stretch = 3 * rng.normal(size=(6, d)), np.array([0.3, 0.59, 1, 1.4, 1.9, 2.0])
     heights, queries = rng.uniform(0.5, 1, 6), 5 * rng.normal(size=(600, d))
     sources = Sources(Window("gaussian", np.ones(d)), points, heights, stretch)
-    sums, bounds = PatchSums(sources, tolerance).read(queries)
+    sums, bounds = AdaptiveGridSums(sources, tolerance).read(queries)
     truth = np.exp(-((queries[:, None] - points) ** 2).sum(axis=2) / (2 * stretch**2)) @ heights
     assert np.all(np.abs(sums - truth) <= bounds)
     assert np.all((bounds < tolerance * truth)[truth > 1e-3])
@@ -64,7 +64,7 @@ def test_the_running_totals_error_bound_is_a_bound_and_is_useful(kernel, widest,
     )
     queries = 20 * rng.normal(size=(1000, 1))
     sources = Sources(Window(kernel, np.ones(1)), x, heights, stretch)
-    sums, bounds = LineSums(sources, 1e-6).read(queries)
+    sums, bounds = OneColumnSums(sources, 1e-6).read(queries)
     truth = PROFILES[kernel](np.abs(queries - x.T) / stretch) @ heights
     assert np.all(np.abs(sums - truth) <= bounds)
     assert np.all((bounds <= 1e-6 * truth)[(truth > 0.01) | (truth == 0)])

@@ -1,4 +1,4 @@
-"""Every path through the window sums, against the plain formula."""
+"""Every path through the kernel sums, against the plain formula."""
 
 import numpy as np
 import pytest
@@ -87,7 +87,7 @@ def test_exponentials(exp, rng):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("d", "h"), [(1, 0.05), (2, 0.2), (3, 0.6)])
 def test_the_tolerance_holds_at_every_query(shape, d, h, rng, monkeypatch):
-    monkeypatch.setattr(dispatch, "ROWS_WORTH_A_RIM", 0)
+    monkeypatch.setattr(dispatch, "ROWS_WORTH_TAIL_SUMS", 0)
     x, weights = SHAPES[shape](rng, (12_000, d)), rng.random(12_000) ** 3
     model, queries = parzen(x, h, tolerance=1e-4, weights=weights), near_and_far(rng, x)
     assert_allclose(

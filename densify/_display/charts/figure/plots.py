@@ -26,12 +26,12 @@ from densify._display.charts.shapes import (
     Confusion,
     Curves,
     DensityMap,
+    Overlay,
     Regions,
     Ridges,
     Scores,
     Series,
 )
-from densify._display.charts.shapes import Overlay
 from densify._display.text import abbreviated, percent, printable
 
 RUG_HEIGHT = 0.03  # as a share of the plot's

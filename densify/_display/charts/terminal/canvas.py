@@ -62,7 +62,10 @@ class Canvas:
         self.x = x
         self._labels = [abbreviated(printable(label), total_width // 2) for label in labels]
         self._margin = max(map(width_of, self._labels))
-        self.height, self.width = len(labels), max(total_width - self._margin - AXIS_COLUMNS, LEAST_WIDTH)
+        self.height, self.width = (
+            len(labels),
+            max(total_width - self._margin - AXIS_COLUMNS, LEAST_WIDTH),
+        )
         self._marks = np.full((self.height, self.width), " ", object)
         self._styles = np.full((self.height, self.width), "", object)
         self._dots = np.zeros((self.height, self.width), int)

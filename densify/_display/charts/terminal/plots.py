@@ -8,9 +8,12 @@ from densify._core.arrays import Floats, Ints
 from densify._display.charts.axis import Axis
 from densify._display.charts.shapes import (
     Confusion,
+    Contour,
     Curves,
     DensityMap,
+    Mark,
     Measure,
+    Overlay,
     Regions,
     Ridges,
     Scores,
@@ -18,6 +21,7 @@ from densify._display.charts.shapes import (
     Span,
 )
 from densify._display.charts.terminal.canvas import (
+    AXIS_COLUMNS,
     COLOURS,
     Canvas,
     Drawing,
@@ -25,8 +29,6 @@ from densify._display.charts.terminal.canvas import (
     key,
     tick_labels,
 )
-from densify._display.charts.shapes import Overlay, Contour, Mark
-from densify._display.charts.terminal.canvas import AXIS_COLUMNS
 from densify._display.text import (
     BOLD,
     FAINT,

@@ -1,4 +1,4 @@
-"""Migrations of the records of Parzen windows."""
+"""Migrations of the records of kernel density estimates."""
 
 from densify._io.model_files.migrations.steps import Migrations, adding
 
