@@ -1,1 +1,1 @@
-"""Choosing h. Every rule gives the Gaussian kernel's h, one a column."""
+"""Bandwidth selection. Every selector gives the Gaussian kernel's h, one for each column."""

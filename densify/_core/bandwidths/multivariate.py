@@ -1,4 +1,4 @@
-"""Cross-validation with a bandwidth for each column, by gradient descent on log h."""
+"""Likelihood and least-squares cross-validation of a bandwidth for each column, by L-BFGS."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,35 +7,40 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Floats, spans
-from densify._core.bandwidths.preparation import Interval, Prepared, close_gaps
-from densify._core.bandwidths.rules import effective_size, weight_of_one_copy
+from densify._core.bandwidths.preparation import Interval, PreparedRows, close_empty_stretches
+from densify._core.bandwidths.rules import effective_size, scaled_weights
 from densify._core.ordering import shuffled_order, subsample
+from densify._core.weights import RowWeights
 from densify._core.workers import map_blocks
 
 MOST_ROWS = 2_500
-MOST_COPIES = 1_000_000  # that are written out for the subsample to be drawn from
+MOST_OBSERVATIONS = 1_000_000  # that are written out for the subsample to be drawn from
 BACKGROUND_ROWS = 1e-3  # the weight, in rows, of the Cauchy density that absorbs outliers
-WIDEST_GAP = 50  # in spreads
+LONGEST_EMPTY_STRETCH = 50  # in spreads
 STARTS = (1.5, 0.7, 0.25)  # in units of the reference bandwidth
 PAIRS_AT_ONCE = 1 << 17
 LOG_NEGLIGIBLE = -50
-FAR = 40.0  # in bandwidths: a window has no mass beyond it
+FAR = 40.0  # in bandwidths: a kernel has no mass beyond it
 
 
 class CrossValidation:
     """On a subsample if the rows are many; h then shrinks by (m/n)^(1/(d+4))."""
 
-    def __init__(self, data: Prepared, tilt: Floats | None, intervals: Sequence[Interval]) -> None:
+    def __init__(
+        self, data: PreparedRows, tilt: Floats | None, intervals: Sequence[Interval]
+    ) -> None:
         x, weights = _subsample(data)
         self.d = x.shape[1]
-        self.n = effective_size(weights)
+        self.n = effective_size(RowWeights(len(x), weights))
         self.shares = weights / weights.sum()
         self.shrink = (self.n / data.size) ** (1 / (self.d + 4))
         self.spread = data.spread
         z = (x - np.median(x, axis=0)) / data.spread
         self.log_background = -np.log(math.pi * (1 + z**2)).sum(axis=1)
         self.log_background += math.log(BACKGROUND_ROWS / self.n)
-        closed = np.column_stack([close_gaps(column, WIDEST_GAP) for column in z.T])
+        closed = np.column_stack(
+            [close_empty_stretches(column, LONGEST_EMPTY_STRETCH) for column in z.T]
+        )
         self.z = closed - np.median(closed, axis=0)
         low, high = np.array([(interval.low, interval.high) for interval in intervals]).T
         self.to_ends = np.array([x - low, high - x]) / data.spread
@@ -101,7 +106,7 @@ class CrossValidation:
         powers = np.column_stack([ones, v, y, vy])
         blocks = spans(len(v), PAIRS_AT_ONCE // len(v))
         moments = np.vstack(
-            map_blocks(partial(_moments, left, right, powers), blocks, "Choosing h")
+            map_blocks(partial(_moments, left, right, powers), blocks, "Choosing the bandwidth")
         )
         top, total = moments[:, 0], moments[:, 1]
         mean_v, mean_y, mean_vy = np.hsplit(moments[:, 2:] / total[:, None], 3)
@@ -110,7 +115,7 @@ class CrossValidation:
         return log_sums, vy - v * mean_y - y * mean_v + mean_vy - inside_slopes
 
     def _mass_inside(self, log_h: Floats) -> tuple[Floats | float, Floats | float]:
-        """The log mass of each row's window within the intervals, and its gradient in log h.
+        """The log mass of each row's kernel within the intervals, and its gradient in log h.
 
         Dividing by it makes up for the rows that a mirror or a wrap would add, at far less cost.
         """
@@ -136,13 +141,13 @@ def _moments(left: Floats, right: Floats, powers: Floats, block: slice) -> Float
     return np.hstack([top, terms @ powers])
 
 
-def _subsample(data: Prepared) -> tuple[Floats, Floats]:
-    """At most MOST_ROWS of the rows, and their weights. Each copy is a row of its own."""
-    x, weights = data.x, weight_of_one_copy(data.weights, data.copies)
-    if data.copies is not None:
+def _subsample(data: PreparedRows) -> tuple[Floats, Floats]:
+    """At most MOST_ROWS of the rows, and their weights. Each observation is a row of its own."""
+    x, weights, counts = data.x, scaled_weights(data.weights)[0], data.weights.counts
+    if counts is not None:
         order = shuffled_order(x)
-        kept = min(1, (len(x) + MOST_COPIES) / data.copies.sum())
-        ends = np.rint(np.cumsum(data.copies[order]) * kept).astype(int)
+        kept = min(1, (len(x) + MOST_OBSERVATIONS) / counts.sum())
+        ends = np.rint(np.cumsum(counts[order]) * kept).astype(int)
         rows = order.repeat(np.diff(ends, prepend=0))
         x, weights = x[rows], weights[rows]
     picked = subsample(x, MOST_ROWS)

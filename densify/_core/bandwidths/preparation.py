@@ -1,7 +1,8 @@
-"""Makes rows safe for cross-validation, which ties would otherwise drive to h = 0.
+"""Prepares rows for bandwidth selection: tied values, rounding, spreads and the range to search.
 
-Rounding makes ties that tell the truth about the density, so they stay, and h is kept above the
-rounding step. Copies and point masses make ties that do not, so they are thinned out.
+Ties would drive cross-validation to h = 0. Those from rounding tell the truth about the density, so
+they stay, and h is kept above the rounding step. Those from duplicated rows and point masses do
+not, so they are thinned out.
 """
 
 import math
@@ -11,8 +12,8 @@ import numpy as np
 
 from densify._core.arrays import Floats, sums_by
 from densify._core.bandwidths import rules
-from densify._core.bandwidths.rules import effective_size, robust_spread, scott
 from densify._core.ordering import distinct_rows
+from densify._core.weights import RowWeights
 
 # Values this close, relative to the spread, differ by round-off alone: 10.3 − 10.1 and 0.2.
 ROUND_OFF = 1e-10
@@ -22,7 +23,7 @@ BALANCED = 1e-9  # A mean direction that is shorter than this is round-off.
 # At ⅔ of the step, the ripple 2 exp(−2π² h²/step²) of rounded data is 3 parts in 10,000.
 FLOOR_IN_STEPS = 2 / 3
 DISCRETE_VALUES = 5
-# A step is the gap at this quantile. It is regular if this share of gaps is this close to it.
+# A step is the spacing at this quantile. It is regular if this share of them is this close to it.
 STEP_QUANTILE, REGULAR_SHARE, STEP_PLAY = 0.1, 0.15, 0.11
 CREDIBLE_RATIO = 3  # Rounding explains a count of up to this many times its neighbour's.
 WIDEST_SPREAD = 4  # in units of the detail
@@ -43,22 +44,23 @@ WHOLE_LINE = Interval()
 
 @dataclass(frozen=True)
 class FrequencyTable:
+    """One column as its distinct values, with the counts and the weights of each."""
+
     values: Floats  # ascending
     counts: Floats  # how many rows hold each value
     weights: Floats  # Σw over those rows
     squares: Floats  # Σw² over those rows
 
     @classmethod
-    def of(cls, column: Floats, weights: Floats, copies: Floats | None = None) -> "FrequencyTable":
+    def of(cls, column: Floats, weights: RowWeights) -> "FrequencyTable":
         """Values that differ by round-off alone count as one."""
-        if copies is None and weights.min() == weights.max():
+        if weights.uneven_mass is None:
             values = np.sort(column)
         else:
             order = np.argsort(column)
-            values, weights = column[order], weights[order]
-            copies = None if copies is None else copies[order]
-        counts = np.ones(len(values)) if copies is None else copies
-        rows = cls(values, counts, weights, weights**2 / counts)
+            values, weights = column[order], weights.take(order)
+        each, totals = rules.scaled_weights(weights)
+        rows = cls(values, weights.observations.astype(float), totals, each * totals)
         distinct = rows._merged(values)
         quarter = len(distinct.values) // 4
         cell = ROUND_OFF * (distinct.values[-1 - quarter] - distinct.values[quarter])
@@ -72,10 +74,15 @@ class FrequencyTable:
         """The effective number of rows, (Σw)² / Σw²."""
         return float(self.weights.sum() ** 2 / self.squares.sum())
 
+    @property
+    def row_weights(self) -> RowWeights:
+        """With each value as a row, and the mean weight of its observations."""
+        counts = None if self.counts.max() == 1 else self.counts.astype(np.intp)
+        return RowWeights(len(self.values), self.weights / self.counts, counts)
+
     def spread(self) -> float:
         """min(σ, IQR/1.349) over the rows."""
-        copies = None if self.counts.max() == 1 else self.counts
-        return rules.robust_spread(self.values, self.weights, copies=copies)
+        return rules.robust_spread(self.values, self.row_weights)
 
     def thinned_to(self, counts: Floats) -> "FrequencyTable":
         """The same values, held by fewer rows."""
@@ -104,20 +111,23 @@ def unrolled(column: Floats, weights: Floats, period: float) -> tuple[Floats, In
 
 
 @dataclass(frozen=True)
-class Prepared:
-    """Distinct rows, each with as many copies as rounding explains."""
+class PreparedRows:
+    """Distinct rows, each with as high a count as rounding explains."""
 
     x: Floats
-    weights: Floats  # of all the copies together
-    copies: Floats | None
+    weights: RowWeights
     floor: Floats  # the least h that each column's rounding supports
-    spread: Floats  # like σ, but blind to outliers and to the gaps between far clusters
+    spread: Floats  # like σ, but blind to outliers and to the space between far clusters
     detail: Floats  # like σ, for the crowded parts alone
 
     @property
     def size(self) -> float:
         """The effective number of rows."""
-        return effective_size(self.weights, self.copies)
+        return rules.effective_size(self.weights)
+
+    def frequencies(self, column: int) -> FrequencyTable:
+        """Of one column."""
+        return FrequencyTable.of(self.x[:, column], self.weights)
 
     def search_range(self) -> tuple[Floats, Floats]:
         """The least and the greatest h to try, for each column."""
@@ -127,25 +137,25 @@ class Prepared:
         return least, most
 
 
-def prepare(x: Floats, weights: Floats, copies: Floats | None = None) -> Prepared:
-    """Thins out the copies, and measures each column."""
+def prepare(x: Floats, weights: RowWeights) -> PreparedRows:
+    """Thins out duplicated rows, and measures each column."""
     distinct = distinct_rows(x)
-    counts = sums_by(distinct.group, np.ones(len(x)) if copies is None else copies)
+    counts = sums_by(distinct.group, weights.observations.astype(float))
     values = [np.unique(column) for column in x.T]
     steps = np.array([_rounding_step(column, counts.sum(), len(counts)) for column in values])
     floor = FLOOR_IN_STEPS * steps
     if x.shape[1] > 1:
         # A column of a few values is not a rounded measurement, and need not look smooth.
         discrete = np.array([len(column) <= DISCRETE_VALUES for column in values])
-        floor = np.where(discrete, np.minimum(floor, scott(x, weights, copies)), floor)
-    copies = None
+        floor = np.where(discrete, np.minimum(floor, rules.scott(x, weights)), floor)
     if counts.max() > 1:
         x = x[distinct.first]
-        copies = _credible_counts(x, counts, steps)
-        weights = sums_by(distinct.group, weights) / counts * copies
-    spreads = [robust_spread(column, weights, copies=copies) for column in x.T]
+        mean_weights = sums_by(distinct.group, rules.scaled_weights(weights)[1]) / counts
+        credible = _credible_counts(x, counts, steps).astype(np.intp)
+        weights = RowWeights(len(x), mean_weights, credible)
+    spreads = [rules.robust_spread(column, weights) for column in x.T]
     spread, detail = np.array(list(map(scales, values, spreads))).T
-    return Prepared(x, weights, copies, floor, spread, detail)
+    return PreparedRows(x, weights, floor, spread, detail)
 
 
 def scales(values: Floats, spread: float) -> tuple[float, float]:
@@ -166,13 +176,13 @@ def search_range(spread: float, detail: float, floor: float, rate: float) -> tup
 
 
 def regular_step(values: Floats) -> float:
-    """The gap that many of these distinct values keep between them, or 0 if there is none."""
-    step = _small_gap(values)
+    """The spacing that many of these distinct values keep between them, or 0 if there is none."""
+    step = _small_spacing(values)
     regular = np.mean(np.abs(np.diff(values) / step - 1) < STEP_PLAY) >= REGULAR_SHARE
     return step if regular else 0.0
 
 
-def close_gaps(column: Floats, widest: float) -> Floats:
+def close_empty_stretches(column: Floats, widest: float) -> Floats:
     """Shortens every empty stretch to `widest`. Near pairs are unchanged; far ones stay far."""
     order = np.argsort(column)
     closed = np.empty(len(column))
@@ -180,7 +190,7 @@ def close_gaps(column: Floats, widest: float) -> Floats:
     return closed
 
 
-def _small_gap(values: Floats) -> float:
+def _small_spacing(values: Floats) -> float:
     return float(np.quantile(np.diff(values), STEP_QUANTILE, method="lower"))
 
 
@@ -188,12 +198,12 @@ def _rounding_step(values: Floats, rows: float, distinct_rows: int) -> float:
     if len(values) == rows:
         return 0.0
     if 2 * len(values) < distinct_rows:  # Rows that differ elsewhere are tied here.
-        return _small_gap(values)
+        return _small_spacing(values)
     return regular_step(values)
 
 
 def _credible_counts(points: Floats, counts: Floats, steps: Floats) -> Floats:
-    """How many copies of each point rounding explains, given the points one step away."""
+    """How many observations of each point rounding explains, given the points one step away."""
     counts = counts / np.gcd.reduce(counts.astype(np.int64))
     adjacent = np.zeros_like(counts)
     for axis in np.flatnonzero(steps):

@@ -1,4 +1,8 @@
-"""Selectors for one column."""
+"""Bandwidth selectors for one column: least-squares cross-validation and Sheather–Jones.
+
+Both are sums over pairs of rows, so both work from a histogram of the pairwise distances, which one
+FFT of the binned rows gives.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -31,19 +35,19 @@ class PairDistances:
 
     @classmethod
     def of(
-        cls, tally: FrequencyTable, least: float, most: float, interval: Interval = WHOLE_LINE
+        cls, table: FrequencyTable, least: float, most: float, interval: Interval = WHOLE_LINE
     ) -> "PairDistances":
         """Good for bandwidths from `least` to `most`. A row's mirror images count as rows."""
         reach = REACH * math.sqrt(2) * most
-        gaps, rows = _round_trip(tally.values, interval)
-        sheets = len(rows) // len(tally.values)
-        total = tally.weights.sum()
-        weights, squares = tally.weights[rows] / total, tally.squares[rows] / total**2
-        # Shortening the gaps that no window spans leaves every near pair as it was.
-        position = np.r_[0, np.cumsum(np.minimum(gaps, reach))]
+        spacings, rows = _round_trip(table.values, interval)
+        sheets = len(rows) // len(table.values)
+        total = table.weights.sum()
+        weights, squares = table.weights[rows] / total, table.squares[rows] / total**2
+        # Shortening the spacings that no kernel spans leaves every near pair as it was.
+        position = np.r_[0, np.cumsum(np.minimum(spacings, reach))]
         step = max(least / 2, position[-2] / MOST_BINS)
         size = 1 << (int(position[-1] / step) + 3).bit_length()
-        if gaps[-1] < reach:
+        if spacings[-1] < reach:
             step = position[-1] / size  # so that the last bin borders on the first
         cell, upper = np.divmod(position[:-1] / step, 1)
         bins = np.bincount(cell.astype(int) % size, weights * (1 - upper), size)
@@ -55,7 +59,7 @@ class PairDistances:
         shares[0] -= squares @ (upper**2 + (1 - upper) ** 2) / sheets
         shares[1] -= squares @ (upper * (1 - upper)) / sheets
         shares[1:] *= 2
-        return cls(step, shares, spectrum, sheets, tally.size)
+        return cls(step, shares, spectrum, sheets, table.size)
 
     @property
     def frequencies(self) -> Floats:
@@ -68,7 +72,7 @@ class PairDistances:
         return np.asarray(np.abs(self.spectrum) ** 2 * (self.n / self.sheets))
 
     def estimate(self, h: float) -> Floats:
-        """The density at even steps, with the widest gaps shortened."""
+        """The density at even steps, with the widest spacings shortened."""
         frequencies = self.frequencies
         passed = int(np.searchsorted(frequencies, REACH / h))
         points = 2 << passed.bit_length()
@@ -94,16 +98,16 @@ class PairDistances:
 
 
 def _round_trip(values: Floats, interval: Interval) -> tuple[Floats, Ints]:
-    """The values as stops on a closed path: the gap after each stop, and which value it is.
+    """The values as stops on a closed path: the spacing after each stop, and which value it is.
 
     On a circle the path goes round once. Between mirrors it goes up the values and back down
     their images. A missing mirror is one at infinity.
     """
-    gaps, rows = np.diff(values), np.arange(len(values))
+    spacings, rows = np.diff(values), np.arange(len(values))
     below, above = values[0] - interval.low, interval.high - values[-1]
     if interval.wraps or interval == WHOLE_LINE:
-        return np.r_[gaps, above + below], rows
-    return np.r_[gaps, 2 * above, gaps[::-1], 2 * below], np.r_[rows, rows[::-1]]
+        return np.r_[spacings, above + below], rows
+    return np.r_[spacings, 2 * above, spacings[::-1], 2 * below], np.r_[rows, rows[::-1]]
 
 
 def least_squares(pairs: PairDistances, least: float, most: float) -> float:
@@ -115,7 +119,7 @@ def least_squares(pairs: PairDistances, least: float, most: float) -> float:
     return float(candidates[best])
 
 
-def blended(pairs: PairDistances, plug_in: float, least: float, most: float) -> float:
+def shrunk_least_squares(pairs: PairDistances, plug_in: float, least: float, most: float) -> float:
     """Cross-validation sees fine detail but is noisy; Sheather–Jones is steady but smooths it away.
 
     So its `plug_in` centres a log-normal prior, the score is a log likelihood, and this is the

@@ -21,7 +21,7 @@ from densify._core.workers import map_blocks
 Cell = tuple[int, ...]
 
 SHARED_VARIANCE = 0.5  # τ, where the narrowest kernel of a band has the variance 1
-LEAST_VARIANCE = SHARED_VARIANCE * (1 - SHARED_VARIANCE)  # v, for that window
+LEAST_VARIANCE = SHARED_VARIANCE * (1 - SHARED_VARIANCE)  # v, for that kernel
 BAND_RATIO = {1: 2.0, 2: 2.0, 3: 1.5}  # by the number of columns
 ROWS_WORTH_A_PATCH = {1: 16, 2: 32, 3: 256}
 CELLS_ALWAYS_PATCHED = 64  # The most crowded ones; most tables then leave no row to exact sums.

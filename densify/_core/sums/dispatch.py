@@ -109,7 +109,7 @@ class KernelSums:
         sums, errors = self._quick.read(queries)
         if (leaving := leave_out != NO_ROW).any():
             own = leave_out[leaving]
-            own_heights = self.sources.heights[own] * self.sources.share_of_a_copy(own)
+            own_heights = self.sources.heights[own] * self.sources.share_of_one(own)
             errors += ROUNDING * sums
             sums[leaving] -= own_heights * np.exp(self.sources.log_profiles(queries[leaving], own))
         np.maximum(sums, 0, out=sums)

@@ -224,13 +224,13 @@ class ExactSums:
     @cached_property
     def _has_twins(self) -> Bools:
         repeated = self._groups.counts[self._groups.group] > 1
-        return repeated if self.sources.copies is None else repeated | (self.sources.copies > 1)
+        return repeated if self.sources.counts is None else repeated | (self.sources.counts > 1)
 
     @cached_property
     def _twin_heights(self) -> Floats:
         """What stays at each row's place when one of its observations is left out."""
         heights = self.sources.heights
-        other_observations = heights * (1 - self.sources.share_of_a_copy(np.arange(len(heights))))
+        other_observations = heights * (1 - self.sources.share_of_one(np.arange(len(heights))))
         return sums_of_others(self._groups.group, heights) + other_observations
 
     @cached_property
@@ -304,11 +304,11 @@ class LowerBoundSums:
                 sums[tile] = self._branch_log_sums(branch, height, queries[tile], leave_out[tile])
 
         map_blocks(fill, spans(len(tiles), TILES_A_BLOCK), "Ruling out likely rows")
-        if self.sources.copies is not None:
+        if self.sources.counts is not None:
             leaving = np.flatnonzero(leave_out != NO_ROW)
             own = leave_out[leaving]
             other_observations = log(
-                self.sources.heights[own] * (1 - self.sources.share_of_a_copy(own))
+                self.sources.heights[own] * (1 - self.sources.share_of_one(own))
             )
             other_observations += self.sources.log_profiles(queries[leaving], own)
             sums[leaving] = np.logaddexp(sums[leaving], other_observations)

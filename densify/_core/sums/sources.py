@@ -19,7 +19,7 @@ class Sources:
     rows: Floats
     heights: Floats  # at most 1
     stretch: Floats | None = None
-    copies: Floats | None = None  # A height is that of this many rows, of which one is left out.
+    counts: Floats | None = None  # A height is that of this many observations.
 
     @property
     def widths(self) -> Floats:
@@ -48,9 +48,9 @@ class Sources:
     def subset(self, index: Array | slice) -> "Sources":
         """Some of the rows."""
         stretch = None if self.stretch is None else self.stretch[index]
-        copies = None if self.copies is None else self.copies[index]
+        counts = None if self.counts is None else self.counts[index]
         rows = self.rows[index] if isinstance(index, slice) else take_rows(self.rows, index)
-        return Sources(self.window, rows, self.heights[index], stretch, copies)
+        return Sources(self.window, rows, self.heights[index], stretch, counts)
 
     def bands(self, ratio: float) -> list[Ints]:
         """The rows, in groups whose widths are within this ratio. The widest come first."""
@@ -59,9 +59,9 @@ class Sources:
         band = np.floor(np.log(self.widest / self.stretch) / np.log(ratio)).astype(np.intp)
         return [np.flatnonzero(band == number) for number in np.flatnonzero(np.bincount(band))]
 
-    def share_of_a_copy(self, index: Ints) -> Floats:
-        """How much of its height each of these rows loses when it is left out."""
-        return np.ones(len(index)) if self.copies is None else 1 / self.copies[index]
+    def share_of_one(self, index: Ints) -> Floats:
+        """How much of its height each of these rows loses when one observation is left out."""
+        return np.ones(len(index)) if self.counts is None else 1 / self.counts[index]
 
     def reach(self, log_levels: Floats) -> Floats:
         """For each level, how far along each column a kernel's profile can exceed it."""

@@ -123,7 +123,10 @@ def _fences(values: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def _inner_quantiles(values: Floats, weights: Floats, share: float) -> tuple[float, float]:
-    """The values that have at least this share of the weight below them, and above them."""
+    """The values that have at least this share of the weight below them, and above them.
+
+    Each is one row further in than the plain quantile, so that even of few rows one can be outside.
+    """
     order = np.argsort(values)
     ascending, weights = values[order], weights[order] / weights.sum()
     from_low = np.searchsorted(np.cumsum(weights), share) + 1

@@ -4,10 +4,11 @@ from numpy.testing import assert_allclose
 from scipy import optimize, signal, stats
 
 import densify
-from densify._core.bandwidths.automatic import Piles
+from densify._core.bandwidths.automatic import Heaps
 from densify._core.bandwidths.preparation import FrequencyTable, Interval
-from densify._core.bandwidths.rules import quantiles
+from densify._core.bandwidths.rules import interpolated_quantiles
 from densify._core.bandwidths.univariate import PairDistances
+from densify._core.weights import RowWeights
 from densify._options.catalogue.densities import RULES
 from tests.reference import log_parzen
 
@@ -82,7 +83,7 @@ def test_every_rule_follows_the_units(rule, unit, rng):
 
 TROUBLES = {
     "rounding": lambda x: (2 * x).round() / 2,
-    "copies": lambda x: x.repeat(3, axis=0),
+    "counts": lambda x: x.repeat(3, axis=0),
     "a bootstrap": lambda x: x[np.random.default_rng(1).integers(len(x), size=len(x))],
     "a point mass": lambda x: np.vstack([x, np.zeros((3 * len(x), x.shape[1]))]),
     "heavy tails": lambda x: x / np.random.default_rng(1).normal(size=x.shape),
@@ -145,16 +146,16 @@ PILES = {
 }
 
 
-@pytest.mark.parametrize("piles", PILES)
-def test_auto_is_not_drawn_to_piles(piles, rng):
-    x = PILES[piles](rng.normal(size=3000), rng)
-    least = 0.4 if piles == "a floor and a cap" else 0.55  # Cutting the tails off leaves two jumps.
+@pytest.mark.parametrize("heaps", PILES)
+def test_auto_is_not_drawn_to_heaps(heaps, rng):
+    x = PILES[heaps](rng.normal(size=3000), rng)
+    least = 0.4 if heaps == "a floor and a cap" else 0.55  # Cutting the tails off leaves two jumps.
     assert least < bandwidth(x, "auto")[0] / normal_optimum(3000) < 1.5
 
 
-@pytest.mark.parametrize("piles", ["heaps", "zeros", "a floor and a cap"])
-def test_auto_is_not_drawn_to_piles_among_several_columns(piles, rng):
-    x = PILES[piles](rng.normal(size=400), rng)
+@pytest.mark.parametrize("heaps", ["heaps", "zeros", "a floor and a cap"])
+def test_auto_is_not_drawn_to_heaps_among_several_columns(heaps, rng):
+    x = PILES[heaps](rng.normal(size=400), rng)
     h = bandwidth(np.c_[x, rng.normal(size=len(x))], "auto")
     assert_allclose(h, normal_optimum(len(x), 2), rtol=0.5)
 
@@ -236,7 +237,7 @@ def test_binned_pairs_add_up_to_the_plain_sum(interval, images, rng):
     x, weights, h = rng.random(30), rng.random(30), 0.3
     shares = weights / weights.sum()
     total = sum(shares @ stats.norm.pdf(x[:, None] - own, scale=h) @ shares for own in images(x))
-    pairs = PairDistances.of(FrequencyTable.of(x, weights), 0.002, h, interval)
+    pairs = PairDistances.of(FrequencyTable.of(x, RowWeights(len(x), weights)), 0.002, h, interval)
     assert pairs.total(h, with_self=True) == pytest.approx(total, rel=1e-4)
     assert pairs.total(h) == pytest.approx(
         total - shares @ shares * stats.norm.pdf(0, scale=h), rel=1e-4
@@ -246,13 +247,14 @@ def test_binned_pairs_add_up_to_the_plain_sum(interval, images, rng):
 def test_dispersion_is_the_mean_squared_second_difference(rng):
     counts = rng.integers(0, 9, 50)
     counts[[0, -1]] = 20
-    tally = FrequencyTable.of(np.arange(50.0).repeat(counts), np.ones(counts.sum()))
+    table = FrequencyTable.of(np.arange(50.0).repeat(counts), RowWeights(counts.sum()))
     expected = np.sum(np.diff(counts, 2) ** 2) / 6 / counts.sum()
-    assert Piles(tally, 1.0).dispersion == pytest.approx(expected)
+    assert Heaps(table, 1.0).dispersion == pytest.approx(expected)
 
 
 def test_quantiles_of_counted_rows_are_those_of_the_expanded_rows(rng):
-    x, copies, levels = rng.normal(size=9), rng.integers(1, 4, 9), [0, 0.25, 0.6, 1]
+    x, counts, levels = rng.normal(size=9), rng.integers(1, 4, 9), [0, 0.25, 0.6, 1]
     assert_allclose(
-        quantiles(x, levels, 2.0 * copies, copies), np.quantile(x.repeat(copies), levels)
+        interpolated_quantiles(x, RowWeights(9, np.full(9, 2.0), counts), levels),
+        np.quantile(x.repeat(counts), levels),
     )

@@ -257,7 +257,7 @@ def density_map(chart: DensityMap, width: int, height: int, alone: bool) -> Draw
 
 
 def overlay(chart: Overlay, width: int, height: int) -> Drawing:
-    """A cell has the letter of the group whose regions it lies deepest in: a capital at the core."""
+    """A cell has the letter of the group whose regions it lies deepest in."""
     canvas = _map_canvas(chart.charts[0], width, height)
     depths = np.array([_depths(own, own.outlines, canvas) for own in chart.charts])
     deepest, legend = depths.max(axis=0), []
