@@ -16,6 +16,7 @@ from densify._core.kernels import Window
 from densify._core.records import stored
 from densify._core.sample import Sample
 from densify._core.tuning import Choice
+from densify._core.weights import RowWeights
 from densify._feedback import listed, warn
 
 SPREAD_OF_A_CONSTANT = 0.1  # as a share of the column's own standard deviation
@@ -184,7 +185,8 @@ def _density(cells: _Cells, floor: float, least: float) -> ParzenDensity:
     """Silverman's rule, kept above the column's rounding."""
     h = floor
     if varying(cells.values):
-        h = silverman(cells.values[:, None], cells.mass, cells.copies.astype(float))[0]
+        weights = RowWeights(len(cells.values), cells.mass / cells.copies, cells.copies)
+        h = silverman(cells.values[:, None], weights)[0]
     points, point = np.unique(cells.values, return_inverse=True)
     window = Window("gaussian", np.array([max(h, least)]))
     return ParzenDensity(points[:, None], sums_by(point, cells.mass), window, KERNEL_TOLERANCE)

@@ -80,7 +80,7 @@ class _Tile:
             terms += np.log(block.heights)
             leaving = np.flatnonzero((self.leave_out >= span.start) & (self.leave_out < span.stop))
             own = self.leave_out[leaving] - span.start
-            terms[leaving, own] += log(1 - block.share_of_a_copy(own))
+            terms[leaving, own] += log(1 - block.share_of_one(own))
             np.logaddexp(result, log_sum_exp(terms), out=result)
         return result
 
@@ -224,7 +224,7 @@ def _sums(lefts: list[Floats], rights: list[Floats], rows: Sources, leave_out: I
             terms *= np.matmul(left, right[:, span], out=factor)
         leaving = np.flatnonzero((leave_out >= span.start) & (leave_out < span.stop))
         own = leave_out[leaving]
-        terms[leaving, own - span.start] *= 1 - rows.share_of_a_copy(own)
+        terms[leaving, own - span.start] *= 1 - rows.share_of_one(own)
         sums += terms @ rows.heights[span]
     return sums
 

@@ -48,7 +48,7 @@ def fit(sample: DensitySample, options: Options) -> ParzenDensity:
     opened, intervals = _opened(sample, box)
     tilt = _correlation_root(opened) if tilted else None
     if options.alpha is not None:
-        n = rules.effective_size(weights, sample.counts)
+        n = rules.effective_size(sample.weights)
         rule, h = "alpha", scheduled_bandwidth(options.alpha, n, d, options.schedule)
     elif isinstance(options.bandwidth, str):
         rule, h = options.bandwidth, _by_rule(options.bandwidth, opened, tilt, intervals)
@@ -57,7 +57,7 @@ def fit(sample: DensitySample, options: Options) -> ParzenDensity:
         rule, h = "given", one_each(options.bandwidth, sample.names, setting("bandwidth"))
     if options.adaptive and rule == "auto" and d == 1:
         # Abramson's law lowers the bias, so the best h falls as n^(−1/9) and not as n^(−1/5).
-        n = rules.effective_size(weights, sample.counts)
+        n = rules.effective_size(sample.weights)
         h = h * max(ADAPTIVE_WIDENING * n ** (1 / 5 - 1 / 9), 1)
     _require_wide_enough(h, np.ptp(sample.x, axis=0))
     density = ParzenDensity(
@@ -89,11 +89,11 @@ def _fit_on_the_globe(sample: DensitySample, options: Options) -> ParzenDensity:
             )
     weights, counts = sample.masses, sample.counts
     if options.alpha is not None:
-        n = rules.effective_size(weights, counts)
+        n = rules.effective_size(sample.weights)
         rule, h = "alpha", float(scheduled_bandwidth(options.alpha, n, 2, options.schedule)[0])
     elif isinstance(options.bandwidth, str):
         rule = options.bandwidth
-        h = spherical_bandwidth(rule, sample.x, weights, counts)
+        h = spherical_bandwidth(rule, sample.x, sample.weights)
     elif len(set(options.bandwidth)) == 1:
         rule, h = "given", options.bandwidth[0]
     else:
@@ -169,16 +169,14 @@ def _by_rule(
             f"constant {listed(np.array(sample.names)[constant])}{but} has no automatic "
             f"bandwidth; {leave}give one with {give}"
         )
-    return select_bandwidth(
-        rule, sample.x, sample.masses, sample.names, tilt, sample.counts, intervals
-    )
+    return select_bandwidth(rule, sample.x, sample.weights, sample.names, tilt, intervals)
 
 
 def _correlation_root(sample: DensitySample) -> Floats:
     """The symmetric root, which does not depend on the order of the columns."""
     faulty, fault = constant_columns(sample.x), "constant"
     if not faulty.any():
-        deviations = rules.deviations(sample.x, sample.masses, sample.counts)
+        deviations = rules.deviations(sample.x, sample.weights)
         singular, axes = principal_axes(deviations / np.linalg.norm(deviations, axis=0))
         faulty, fault = redundant_columns(axes), "collinear"
         if not faulty.any():

@@ -16,7 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from densify._core.arrays import LOWEST_EXPONENT, Floats, Ints, log, sums_by, thinned
-from densify._core.bandwidths.rules import effective_size
+from densify._core.bandwidths.rules import effective_size, scaled_weights
 from densify._core.densities.base import TooLittleData
 from densify._core.densities.folded import FoldedSums
 from densify._core.densities.parzen import LOWEST_HEIGHT, ParzenDensity
@@ -25,6 +25,7 @@ from densify._core.kernels import Window
 from densify._core.ordering import distinct_rows, subsample
 from densify._core.records import stored
 from densify._core.sums.sources import Sources
+from densify._core.weights import RowWeights
 from densify._setting_names import setting
 
 EARTH_RADIUS = 6371.0088  # the mean radius, in km
@@ -190,9 +191,7 @@ class SphericalDensity(ParzenDensity):
         return FoldedSums(sources, Domain.of(3, None, None), self.tolerance)
 
 
-def spherical_bandwidth(
-    rule: str, positions: Floats, weights: Floats, copies: Floats | None
-) -> float:
+def spherical_bandwidth(rule: str, positions: Floats, row_weights: RowWeights) -> float:
     """h in km, by Scott's rule or by cross-validation.
 
     Cross-validation takes each distinct position once, since ties would drive h to 0. It works on
@@ -204,20 +203,25 @@ def spherical_bandwidth(
         raise TooLittleData(
             f"one position has no automatic bandwidth; give one in km with {setting('bandwidth')}"
         )
-    n = effective_size(weights, copies)
+    n, (_, weights) = effective_size(row_weights), scaled_weights(row_weights)
     offsets = points - np.average(points, axis=0, weights=weights)
     variance = np.average(np.sum(offsets**2, axis=1), weights=weights) / 2
     scott = math.sqrt(variance * n / max(n - 1, 1)) * math.pow(n, -1 / 6)
-    counts = distinct.counts if copies is None else sums_by(distinct.group, copies)
+    counts = sums_by(distinct.group, row_weights.observations.astype(float))
     weights = sums_by(distinct.group, weights) / counts
-    if rule in ("scott", "silverman") or effective_size(weights) < FEWEST_ROWS_VALIDATED:
+    once_each = RowWeights(len(weights), weights)
+    if rule in ("scott", "silverman") or effective_size(once_each) < FEWEST_ROWS_VALIDATED:
         return scott  # On a surface the two rules are the same.
     points = points[distinct.first]
     picked = subsample(points, MOST_ROWS_VALIDATED)
-    shrink = math.pow(effective_size(weights[picked]) / effective_size(weights), 1 / 6)
+    shrink = math.pow(effective_size(once_each.take(picked)) / effective_size(once_each), 1 / 6)
     validation = _CrossValidation(points[picked], weights[picked] / weights[picked].sum())
     loss = validation.least_squares if rule == "lscv" else validation.likelihood
-    most = OVERSMOOTHING * math.sqrt(variance) * math.pow(effective_size(weights[picked]), -1 / 6)
+    most = (
+        OVERSMOOTHING
+        * math.sqrt(variance)
+        * math.pow(effective_size(once_each.take(picked)), -1 / 6)
+    )
     return shrink * _minimiser(loss, min(validation.spacing, most) / 2, most)
 
 

@@ -36,6 +36,7 @@ class Group:
     """
 
     name: str
+    number: int  # in the model's order
     estimate: Estimate
     per_unit: bool = False
 
@@ -92,7 +93,7 @@ class Group:
 def groups_of(model: DensityModel, per_unit: bool = False) -> list[Group]:
     """In the model's order. A model without groups has one, with no name."""
     named = zip(model.groups, model.estimates, strict=True)
-    return [Group(name, estimate, per_unit) for name, estimate in named]
+    return [Group(name, number, own, per_unit) for number, (name, own) in enumerate(named)]
 
 
 def axes_of(
@@ -232,7 +233,9 @@ class Answers:
             return None
         if self.model.by is None:
             return self.table
-        return self.table.take(self.table.columns[0].is_in([group.name]))
+        labels = self.model.grouping.labels(np.array([group.number])).columns
+        leading = zip(self.table.columns, labels, strict=False)
+        return self.table.take(np.all([own.is_in(label.texts()) for own, label in leading], axis=0))
 
     def _places(self, cells: Array) -> Floats:
         """A report writes dates and times as ISO text."""

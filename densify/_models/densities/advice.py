@@ -10,7 +10,7 @@ from densify._core.arrays import Floats, Ints, sums_by
 from densify._core.bandwidths.preparation import FrequencyTable, regular_step
 from densify._core.bandwidths.rules import effective_size
 from densify._core.ordering import distinct_rows
-from densify._core.weights import quantiles
+from densify._core.weights import RowWeights, quantiles
 from densify._data import cells
 from densify._data.groups import NO_GROUP
 from densify._data.preparation import RoleChoice, positions
@@ -62,7 +62,7 @@ def advise(table: Table, data: DensityData, spec: Spec, roles: RoleChoice) -> No
         columns = zip(names, axes, x.T, strict=True)
         skewed = [name for name, axis, own in columns if axis == Axis() and _is_skewed(own, masses)]
     if len(names) == 1:
-        _advise_one_column(data, FrequencyTable.of(x[:, 0], masses, copies), bool(skewed))
+        _advise_one_column(data, FrequencyTable.of(x[:, 0], weights), bool(skewed))
     elif positive := [name for name in skewed if x[:, names.index(name)].min() > 0]:
         warn(_skew_message(positive))
 
@@ -284,7 +284,7 @@ def _is_sorted(values: Floats) -> bool:
 
 
 def _advise_weights_as_counts(data: DensityData, rows: Ints, weights: Floats, name: str) -> None:
-    size = effective_size(weights / weights.max())
+    size = effective_size(RowWeights(len(weights), weights))
     if np.any(weights % 1) or weights.sum() < max(2 * size, FEWEST_ROWS):
         return
     if _is_binned(data.x[rows]) or _COUNT_NAME.fullmatch(name):

@@ -97,7 +97,7 @@ def test_most_rows_are_never_scored(rng, monkeypatch):
 def test_a_partial_sum_keeps_the_other_copies_of_a_row_that_is_left_out(rng):
     """Rows this far apart are reached only by their own copies, so the bound is the whole sum."""
     x, copies = 100 * rng.normal(size=(200, D)), rng.integers(2, 6, 200).astype(float)
-    sources = Sources(Window("gaussian", np.ones(D)), x, copies / 5, copies=copies)
+    sources = Sources(Window("gaussian", np.ones(D)), x, copies / 5, counts=copies)
     sums = exact.LowerBoundSums(sources)
     whole, less_one = (sums.log_sums(x, own, 0) for own in (np.full(200, NO_ROW), np.arange(200)))
     assert_allclose(np.exp(less_one - whole), (copies - 1) / copies)
