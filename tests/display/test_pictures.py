@@ -109,6 +109,13 @@ def test_panels_may_have_axes_of_their_own():
     assert all(words in plot([chart], 80) for words in ("400 ┤", "Levels", "v ┤"))
 
 
+def test_bars_side_by_side_each_have_a_line_in_a_terminal():
+    measures = [Measure("old", np.array([0.2, 0.8])), Measure("new", np.array([0.6, 0.4]))]
+    lines = plot([Scores("", Axis(""), ["u", "v"], measures, bars=True)], 54).splitlines()[1:5]
+    lengths = [(line.count("▇"), line.count("▒")) for line in lines]
+    assert lengths == [(11, 0), (0, 31), (41, 0), (0, 21)]
+
+
 def test_a_figure_shows_in_a_notebook_and_leaves_matplotlib_as_it_was(shell):
     Path("matplotlibrc").write_text("font.size: 31\n")
     Path("script.py").write_text(

@@ -214,14 +214,11 @@ def spherical_bandwidth(rule: str, positions: Floats, row_weights: RowWeights) -
         return scott  # On a surface the two rules are the same.
     points = points[distinct.first]
     picked = subsample(points, MOST_ROWS_VALIDATED)
-    shrink = math.pow(effective_size(once_each.take(picked)) / effective_size(once_each), 1 / 6)
+    validated = effective_size(once_each.take(picked))
+    shrink = math.pow(validated / effective_size(once_each), 1 / 6)
     validation = _CrossValidation(points[picked], weights[picked] / weights[picked].sum())
     loss = validation.least_squares if rule == "lscv" else validation.likelihood
-    most = (
-        OVERSMOOTHING
-        * math.sqrt(variance)
-        * math.pow(effective_size(once_each.take(picked)), -1 / 6)
-    )
+    most = OVERSMOOTHING * math.sqrt(variance) * math.pow(validated, -1 / 6)
     return shrink * _minimiser(loss, min(validation.spacing, most) / 2, most)
 
 

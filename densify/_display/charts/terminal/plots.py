@@ -58,7 +58,7 @@ FILLS = "·░-▒/+"
 ROW, MODE, BOUNDARY = "•", "▲", "░"
 
 DOTS = "●○◆□▲▽"
-BAR, WHISKER, GUIDE = "▇", "─", "┊"
+BARS, WHISKER, GUIDE = "▇▒░", "─", "┊"
 # The least share of its actual class that a cell of a confusion matrix needs for each shade.
 CELL_SHADES = {"·": 1e-12, "░": 0.05, "▒": 0.25, "▓": 0.5, "█": 0.75}
 WIDEST_CELL = 12
@@ -375,19 +375,23 @@ def _cell_means(heights: Floats, canvas: Canvas) -> Floats:
 
 
 def scores(chart: Scores, width: int) -> Drawing:
-    """A line for each name, the first on top."""
+    """A line for each name, the first on top. Bars side by side get a line each."""
     if not chart.names:
         return Drawing([])
-    canvas = Canvas(chart.x, chart.names[::-1], width)
+    lines_each = len(chart.measures) if chart.bars else 1
+    labels = [label for name in chart.names for label in [name] + [""] * (lines_each - 1)]
+    canvas = Canvas(chart.x, labels[::-1], width)
     if chart.guide is not None:
         canvas.put(np.arange(canvas.height), canvas.columns(chart.guide), GUIDE, FAINT)
     legend: list[str] = []
     # Where two dots share a cell, the earlier measure shows.
     for number, measure in reversed(list(enumerate(chart.measures))):
-        dot = DOTS[number % len(DOTS)]
+        marks = BARS if chart.bars else DOTS
+        dot = marks[number % len(marks)]
         style = "" if measure.faint else COLOURS[number % len(COLOURS)]
         for row in np.flatnonzero(np.isfinite(measure.values)):
-            _draw_row(canvas, chart, measure, int(row), dot, style)
+            line = canvas.height - 1 - (row * lines_each + number % lines_each)
+            _draw_row(canvas, chart, measure, int(row), int(line), dot, style)
         if measure.name and np.isfinite(measure.values).any():
             legend.insert(0, f"{painted(dot, style)} {printable(measure.name)}")
     return Drawing(canvas.lines(), legend)
@@ -413,9 +417,9 @@ def confusion(chart: Confusion, width: int) -> Drawing:
 
 
 def _draw_row(
-    canvas: Canvas, chart: Scores, measure: Measure, row: int, dot: str, style: str
+    canvas: Canvas, chart: Scores, measure: Measure, row: int, line: int, dot: str, style: str
 ) -> None:
-    line, column = canvas.height - 1 - row, int(canvas.columns(measure.values[row]))
+    column = int(canvas.columns(measure.values[row]))
     if measure.interval is not None:
         ends = [end[row] for end in measure.interval]
         if not np.isnan(ends).any():
@@ -423,7 +427,7 @@ def _draw_row(
             canvas.put(line, np.arange(first, last + 1), WHISKER, style)
     if chart.bars:
         first, last = sorted([int(canvas.columns(0)), column])
-        canvas.put(line, np.arange(first, last + 1), BAR if last > first else "▏", style)
+        canvas.put(line, np.arange(first, last + 1), dot if last > first else "▏", style)
     elif chart.x.holds(measure.values[row]):
         canvas.put(line, column, dot, style)
     else:
