@@ -122,7 +122,7 @@ def test_quantiles_are_marked_and_labelled(draw):
 
 
 def test_modes_are_marked_with_their_shares(draw):
-    axes = draw("parzen t.csv -b 1 --report modes", t=TWO_PEAKS).axes
+    axes = draw("parzen t.csv -b 1 --report modes", t="x\n" + "0\n0\n0\n10\n" * 20).axes
     points = next(dots for dots in axes.collections if len(dots.get_offsets()) == 2).get_offsets()
     np.testing.assert_allclose(points, [[0, two_peaks(0)], [10, two_peaks(10)]], atol=1e-5)
     assert [text.get_text().split("\n")[1] for text in axes.texts] == ["75%", "25%"]

@@ -56,6 +56,7 @@ def test_a_grid_names_the_corners_of_the_map(charts):
     chart, _ = charts(f"{GEO} -b 50 --grid 0:20:3,55:65:3", t="lon,lat\n10,60\n")
     assert (chart.x.low, chart.x.high, chart.y.low, chart.y.high) == (0, 20, 55, 65)
     assert chart.aspect == pytest.approx(1)  # At 60°, a degree of longitude is half as long.
+    assert "The map is 1100 km wide." in chart.notes
 
 
 def test_a_ring_around_a_pole_is_a_ring(charts, csv):
@@ -133,8 +134,8 @@ def test_rows_on_a_map_are_coloured_by_cluster(draw):
     first, second, stray = (drawn.axes.collections[-2].get_facecolors()[row] for row in (0, 60, 99))
     assert first.tolist() != second.tolist() == stray.tolist()
     assert all(words in drawn.words for words in ("cluster 2", "1: 60%", "2: 40%"))
-    line = next(line for line in drawn.result.err.splitlines() if line.count("▲") == 2)
-    assert line.endswith(" 2")
+    assert all(label in drawn.result.err for label in ("[1: 60%]", "[2: 40%]"))
+    assert any(line.endswith("  2") for line in drawn.result.err.splitlines())  # the stray row
 
 
 def test_a_curve_is_cut_into_its_clusters_at_the_valley(charts):

@@ -166,6 +166,7 @@ def _by_cluster(curve: Series, group: Group, axis: Axis) -> list[Series]:
     parts = []
     for cluster in np.unique(along):
         marks = [m for m in curve.points if along[np.abs(curve.x - m.x).argmin()] == cluster]
+        marks = [m._replace(text=f"{cluster}: {m.detail}", detail=m.text) for m in marks]
         inside = along == cluster
         inside[1:] |= inside[:-1].copy()  # so that neighbours meet
         rug = framing.rug(axis, group.rows[modes.row_clusters == cluster, 0])

@@ -20,7 +20,7 @@ from densify._feedback import collected_warnings, counted
 from densify._models.densities.estimate import Estimate, PointMass
 from densify._models.densities.model import DensityModel
 from densify._models.densities.points import GridAxis, check_grid
-from densify._models.registry import DENSITIES
+from densify._models.densities.registry import DENSITIES
 from densify._options.settings import make_spec
 
 DRAWN_REPORTS = ("quantiles", "modes", "regions", "clusters")

@@ -13,14 +13,15 @@ import numpy as np
 
 from densify._core.arrays import Floats
 from densify._core.densities import sphere
-from densify._core.densities.sphere import EARTH_RADIUS, FULL_TURN, HALF_TURN, POLE
+from densify._core.densities.sphere import EARTH_RADIUS, FULL_TURN, HALF_TURN, KM_IN_A_DEGREE, POLE
 from densify._display.charts import framing
-from densify._display.charts.axis import Axis, nodes
+from densify._display.charts.axis import Axis, nodes, number_text
 from densify._display.charts.shapes import Mark, Series
 
 MOST_CONVERGENCE = 1.6  # the longest parallel of an equirectangular map, over the shortest
 WIDEST_AZIMUTHAL_MAP = 75  # degrees from its centre, where shapes are stretched by 1.6
 NEARLY_ALL_ROUND = 330  # degrees of longitude; a wider map is cut at the date line, as usual
+WIDEST_REGIONAL_MAP = 60  # degrees of longitude; a wider map has no one scale
 FLATTEST, TALLEST = 0.4, 1.25  # a map's height over its width
 GRATICULE_LINES, GRATICULE_POINTS = 6, 361
 
@@ -68,6 +69,14 @@ class Equirectangular(Frame):
     def aspect(self) -> float:
         across, up = self.axes
         return up.length / (across.length * math.cos(math.radians(up.middle)))
+
+    @property
+    def notes(self) -> list[str]:
+        across, up = self.axes
+        if across.length > WIDEST_REGIONAL_MAP:
+            return []
+        width = up.length * KM_IN_A_DEGREE / self.aspect
+        return [f"The map is {number_text(width, digits=2)} km wide."]
 
     @property
     def convergence(self) -> float:
@@ -169,9 +178,10 @@ def frame_on_globe(
     across, up = frame.axes
     if frame.convergence > MOST_CONVERGENCE:
         centre = sphere.degrees(sphere.cartesian(positions).mean(axis=0)[None])[0]
-        if max(-up.low, up.high) == POLE:
-            centre = np.array([0, math.copysign(POLE, centre[1])])
         if azimuthal := _azimuthal_around(centre, positions, radii):
+            pole = np.array([0, math.copysign(POLE, centre[1])])
+            if framing.in_view(azimuthal.axes, azimuthal.forward(pole[None])).all():
+                return _azimuthal_around(pole, positions, radii) or azimuthal
             return azimuthal
     if across.length > NEARLY_ALL_ROUND:
         frame = replace(frame, axes=[replace(_LONGITUDE, label=across.label), up])

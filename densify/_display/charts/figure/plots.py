@@ -250,7 +250,7 @@ def _draw_modes(axes: Axes, chart: DensityMap, labels: Labels, colour: str) -> L
     x, y = np.array([(mark.x, mark.y) for mark in chart.points]).T
     modes = axes.scatter(x, y, s=90, color=colour, marker="^", edgecolors="white", zorder=4)
     labels.keep_clear(chart.points)
-    labels.add(chart.points, BESIDE)
+    labels.add([mark._replace(text=f" {mark.text} ") for mark in chart.points], BESIDE)
     return [(modes, "mode")]
 
 

@@ -53,7 +53,8 @@ LEAST_RIDGE_HEIGHT = 0.01  # as a share of the peak; any lower is left blank
 SHADES = "░▒▓█"
 OVERLAP, LAST_DIGIT = "+", 9
 CELL_ASPECT = 2  # A character is about twice as tall as it is wide.
-LEAST_MAP_LINES, GRATICULE_STRIDE = 4, 4
+LEAST_MAP_LINES = 4
+GRATICULE_SPACING = 2.5  # between its dots, in characters
 FILLS = "·░-▒/+"
 ROW, MODE, BOUNDARY = "•", "▲", "░"
 
@@ -283,9 +284,11 @@ def _map_canvas(chart: DensityMap, width: int, height: int) -> Canvas:
         width = min(width, margin + round(height * CELL_ASPECT / chart.aspect))
     canvas = Canvas(chart.x, tick_labels(chart.y, height), width)
     for line in chart.graticule:
-        shown = chart.x.holds(line.x) & chart.y.holds(line.y)
-        x, y = chart.x.fraction(line.x[shown]), chart.y.fraction(line.y[shown])
-        canvas.draw_points(x[::GRATICULE_STRIDE], y[::GRATICULE_STRIDE], FAINT)
+        x, y = chart.x.fraction(line.x), chart.y.fraction(line.y)
+        lengths = np.hypot(np.gradient(x) * canvas.width, np.gradient(y) * canvas.height * CELL_ASPECT)
+        _, spaced = np.unique(np.cumsum(lengths) // GRATICULE_SPACING, return_index=True)
+        shown = spaced[chart.x.holds(line.x[spaced]) & chart.y.holds(line.y[spaced])]
+        canvas.draw_points(x[shown], y[shown], FAINT)
     return canvas
 
 
@@ -312,7 +315,8 @@ def _finished_map(canvas: Canvas, charts: Sequence[DensityMap], legend: list[str
     for line, column, _ in modes:  # all first, so that none lands in a label
         canvas.pin(line, column, MODE, ALARM_STYLE)
     for line, column, text in modes:
-        canvas.write_near(line, column, text)
+        # Among the digits of clusters, a label needs brackets.
+        canvas.write_near(line, column, text if chart.clusters is None else f"[{text}]")
     for line, column, text in cells(mark for own in chart.graticule for mark in own.points):
         start = min(max(column - len(text) // 2, 0), canvas.width - len(text))
         canvas.write(line, start, text, FAINT)
