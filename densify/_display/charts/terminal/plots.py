@@ -285,7 +285,9 @@ def _map_canvas(chart: DensityMap, width: int, height: int) -> Canvas:
     canvas = Canvas(chart.x, tick_labels(chart.y, height), width)
     for line in chart.graticule:
         x, y = chart.x.fraction(line.x), chart.y.fraction(line.y)
-        lengths = np.hypot(np.gradient(x) * canvas.width, np.gradient(y) * canvas.height * CELL_ASPECT)
+        lengths = np.hypot(
+            np.gradient(x) * canvas.width, np.gradient(y) * canvas.height * CELL_ASPECT
+        )
         _, spaced = np.unique(np.cumsum(lengths) // GRATICULE_SPACING, return_index=True)
         shown = spaced[chart.x.holds(line.x[spaced]) & chart.y.holds(line.y[spaced])]
         canvas.draw_points(x[shown], y[shown], FAINT)
