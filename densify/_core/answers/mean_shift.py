@@ -44,7 +44,8 @@ MOST_PACE = 1e4
 RIDGE_POINTS = 7
 PEAKS_COMPARED = 8
 BORDER_CELL = 0.5  # One row of each basin in each cell of this width looks for the borders.
-NEIGHBOURS_ACROSS = 10  # among which it looks for rows of other basins
+NEIGHBOURS_ACROSS = 8  # among which it looks for rows of other basins
+WAY_STEP, MOST_WAY_POINTS = 0.7, 200  # at which a way between two basins is searched for its dip
 CROSSINGS_TRIED = 4  # for each pair of basins
 
 
@@ -103,13 +104,21 @@ class LogDensity:
         circles = np.exp(1j * z[:, wraps] / radii) * radii / deviations[wraps]
         return np.hstack([((z - self.origin) / deviations)[:, ~wraps], circles.real, circles.imag])
 
-    def between(self, starts: Floats, ends: Floats, count: int) -> Floats:
-        """`count` points on the short way from each start to its end; all the first come first."""
+    def between(self, starts: Floats, ends: Floats, shares: Floats) -> Floats:
+        """The point at each share of the short way from its start to its end."""
         domain, offsets = self.smooth.domain, ends - starts
         periods = domain.high[domain.wraps]
         offsets[:, domain.wraps] = (offsets[:, domain.wraps] + periods / 2) % periods - periods / 2
-        shares = (np.arange(count) + 1) / (count + 1)
-        return domain.fold((starts + shares[:, None, None] * offsets).reshape(-1, starts.shape[1]))
+        return domain.fold(starts + shares[:, None] * offsets)
+
+    def lowest_between(self, starts: Floats, ends: Floats, counts: Ints) -> tuple[Floats, Floats]:
+        """The lowest of so many evenly spaced points within each way, and log p there."""
+        way, firsts = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts
+        shares = (np.arange(len(way)) - firsts[way] + 1) / (counts[way] + 1)
+        along = self.between(starts[way], ends[way], shares)
+        log_heights = self.estimate.log_height(along)
+        lowest = np.lexsort((log_heights, way))[firsts]
+        return along[lowest], log_heights[lowest]
 
     def snapped_to_bounds(self, z: Floats) -> Floats:
         """Snaps modes near a bound onto it. The end of a period is its start."""
@@ -167,11 +176,10 @@ class SphericalLogDensity(LogDensity):
         """The globe has no edge."""
         return self.units(z)
 
-    def between(self, starts: Floats, ends: Floats, count: int) -> Floats:
-        """`count` positions on the great circle from each start to its end."""
-        shares = (np.arange(count)[:, None, None] + 1) / (count + 1)
-        points = (1 - shares) * cartesian(starts) + shares * cartesian(ends)
-        return self.globe.positions(points.reshape(-1, 3))
+    def between(self, starts: Floats, ends: Floats, shares: Floats) -> Floats:
+        """Positions on the great circle from each start to its end."""
+        first = cartesian(starts)
+        return self.globe.positions(first + shares[:, None] * (cartesian(ends) - first))
 
     def _differences(self, z: Floats) -> Floats:
         slopes, (east, north) = super()._differences(z), east_and_north(z)
@@ -248,11 +256,18 @@ class MeanShiftBasins:
                 _to_nearest_higher(points[peaks], log_heights[peaks]),
             ]
         )
-        ways = ways[np.argsort(np.linalg.norm(points[ways[:, 0]] - points[ways[:, 1]], axis=1))]
-        starts, ends = places[ways.T]
-        along = np.vstack([starts, density.between(starts, ends, RIDGE_POINTS), ends])
-        lowest = density.estimate.log_height(along).reshape(-1, len(ways)).argmin(axis=0)
-        return basins[ways], along[lowest * len(ways) + np.arange(len(ways))]
+        ways = np.unique(np.sort(ways, axis=1), axis=0)
+        lengths = np.linalg.norm(points[ways[:, 0]] - points[ways[:, 1]], axis=1)
+        ways, lengths = ways[np.argsort(lengths, kind="stable")], np.sort(lengths)
+        halves = np.minimum(lengths / (2 * WAY_STEP * density.narrowest), MOST_WAY_POINTS / 2)
+        counts = 2 * halves.astype(np.intp) + 1  # odd, so that one point is half way
+        saddles, log_saddles = density.lowest_between(
+            places[ways[:, 0]], places[ways[:, 1]], counts
+        )
+        lower_ends = ways[np.arange(len(ways)), log_heights[ways].argmin(axis=1)]
+        ends_lowest = log_heights[lower_ends] < log_saddles
+        saddles[ends_lowest] = places[lower_ends[ends_lowest]]
+        return basins[ways], saddles
 
     @cached_property
     def _rows_tree(self) -> "KDTree":
@@ -344,8 +359,8 @@ def _joined(density: LogDensity, climbers: _Climbers) -> Ints:
     lower, higher = lower[ranks[higher] > ranks[lower]], higher[ranks[higher] > ranks[lower]]
     leaders = np.arange(count)
     if len(lower):
-        between = density.between(places[lower], places[higher], RIDGE_POINTS)
-        ridge = density.estimate.log_height(between).reshape(RIDGE_POINTS, -1).min(axis=0)
+        counts = np.full(len(lower), RIDGE_POINTS)
+        _, ridge = density.lowest_between(places[lower], places[higher], counts)
         level = ridge >= climbers.log_heights[lower] - density.estimate.noise
         leaders[lower[level]] = higher[level]
     while np.any(leaders[leaders] != leaders):

@@ -38,7 +38,7 @@ class Basins(Protocol):
         """The peak that each point climbs to."""
 
     def saddles(self) -> tuple[Ints, Floats]:
-        """Pairs of peaks that join all the basins, and the lowest point of a way between each."""
+        """Pairs of peaks that join all the basins, nearest first, and a saddle between each."""
 
 
 @dataclass(frozen=True)
@@ -177,8 +177,8 @@ class _LineBasins:
         return np.searchsorted(self.valleys, self._unrolled(z))
 
     def saddles(self) -> tuple[Ints, Floats]:
-        left = np.arange(len(self.valleys))
-        return np.column_stack([left, left + 1]), self.domain.wrap(self.valleys[:, None])
+        left = np.argsort(np.diff(self._unrolled(self.peaks)), kind="stable")
+        return np.column_stack([left, left + 1]), self.domain.wrap(self.valleys[left, None])
 
     def _unrolled(self, z: Floats) -> Floats:
         values = self.domain.wrap(z)[:, 0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from densify import _limits
 from densify._core.arrays import Floats
-from densify._core.densities.sphere import FULL_TURN, wrapped_longitudes
+from densify._core.densities.sphere import wrapped_longitudes
 from densify._data.dates import SECONDS_IN
 from densify._data.transforms import Axis, Transform
 from densify._errors import OptionError
@@ -68,8 +68,6 @@ def check_grid(
             ends[:, len(checked)] = low, high
             if fault := transform.impossible_position(ends):
                 raise OptionError(f"{option}: {fault[-1]}")
-            if name == names[0] and low > high:
-                high += FULL_TURN  # eastward, across the date line
         if low > high:
             raise OptionError(f"{option} must have LO below HI, not {typed_low}:{typed_high}")
         if axis.log and low <= 0:

@@ -72,10 +72,9 @@ def test_a_dip_is_judged_by_its_standard_error(d):
 def test_a_curved_ridge_is_one_mode_though_the_chord_is_empty():
     turns = np.linspace(0, 1.5 * np.pi, 60)
     x = 10 * np.column_stack([np.cos(turns), np.sin(turns)])
-    counts = np.full(60, 20)
-    counts[[3, -4]] = 26, 25
+    counts = 20 + np.rint(np.linspace(-3, 2.8, 60) ** 2).astype(int)
     assert distinct(x, counts=counts, bandwidth=1)[:2] == [1, 0]
-    counts[25:35] = 0
+    counts[27:33] = 0
     assert sum(distinct(x, counts=counts, bandwidth=1)) == 2
 
 

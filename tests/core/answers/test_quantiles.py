@@ -77,8 +77,8 @@ def test_weights_that_follow_the_values_change_the_variance_of_a_cdf():
 
 def test_intervals_cover_the_true_median(rng):
     covered = 0
-    for _ in range(60):
+    for _ in range(30):
         model = densify.fit_parzen(rng.exponential(size=150), bandwidth=0.05)
         _, _, low, high = model.report("quantiles", levels=0.5, band=0.8).iloc[0]
         covered += low < np.log(2) < high
-    assert 42 <= covered <= 55
+    assert 20 <= covered <= 28

@@ -29,7 +29,7 @@ def test_weights_counts_and_rows_left_out_follow_the_formula(centre, h, rng):
     model, mass = fitted(rows, bandwidth=h, weights=weights, counts=counts), weights * counts
     expected = kernels(queries, rows, h) @ mass / mass.sum()
     assert_allclose(model.density(queries), expected, 1e-9)
-    assert_allclose(model.density(queries % [360, np.inf] * [1, 0] + queries * [0, 1]), expected)
+    assert_allclose(model.density(np.c_[queries[:, 0] % 360, queries[:, 1]]), expected)
     others = mass - np.diag(weights)
     expected = (kernels(rows, rows, h) * others).sum(axis=1) / others.sum(axis=1)
     assert_allclose(np.exp(model.leave_one_out()), expected, 1e-9)
@@ -59,11 +59,11 @@ def test_exact_sums_and_grids_agree_within_the_tolerance(n, spread, rng):
 @everywhere
 @pytest.mark.parametrize("h", [50, 7000])
 def test_one_kernel_has_the_areas_and_the_draws_of_its_law(centre, h):
-    """1 − cos θ is exponential with the rate κ, cut off at 2. A cap has the area 2πR²(1 − cos θ)."""
+    """1 − cos θ is exponential with the rate κ, cut off at 2. A cap's area is 2πR²(1 − cos θ)."""
     kappa = (R / h) ** 2
     law, model = stats.truncexpon(2 * kappa, scale=1 / kappa), fitted([centre], bandwidth=h)
     assert_allclose(model.report("regions")["size"], 2 * np.pi * R**2 * law.ppf([0.5, 0.95]), 1e-3)
-    drawn = model.sample(2000)
+    drawn = model.sample(5000, seed=1)
     assert stats.kstest(1 - np.cos(kilometres(drawn, centre) / R), law.cdf).pvalue > 0.01
     east, west = placed(centre, np.array([[1.0, 1], [-1, -1]]))
     assert np.mean(kilometres(drawn, east) < kilometres(drawn, west)) == pytest.approx(
@@ -159,7 +159,7 @@ def test_groups_share_a_grid_across_the_date_line_and_are_saved(cli):
     assert got.names == ["g", "lon", "lat", "density", "log_density"]
     assert_allclose(got.numbers("lon")[[0, -1]], [178.18, 181.82], atol=0.01)
     assert "30 km" in got.err and cli("parzen --load m.npz --grid 5").out == got.out
-    typed = cli("parzen --load m.npz --grid 179:-179:3,10:11:2")
+    typed = cli("parzen --load m.npz --grid 179:181:3,10:11:2")
     assert typed.numbers("lon")[:6].tolist() == [179, 179, 180, 180, 181, 181]
     assert_allclose(typed.numbers("density")[[0, -1]], 1 / (2 * np.pi * 900))
     assert "line 3" in cli("parzen --load m.npz q.csv", q="lon,lat\n1,2\n3,91\n").err
