@@ -1,4 +1,4 @@
-"""Density estimates and classifiers, straight from tables."""
+"""Kernel density estimation, and the outliers, classifiers and regressors that follow from it."""
 
 from typing import TYPE_CHECKING
 
@@ -9,12 +9,18 @@ if TYPE_CHECKING:
         Classifier,
         Density,
         OutlierMonitor,
+        Regressor,
         compare,
+        drift,
         fit_classifier,
         fit_knn_density,
         fit_outliers,
         fit_parzen,
+        fit_regressor,
+        impute,
         load,
+        neighbours,
+        synthesize,
     )
 
 __version__ = "0.2.0"
@@ -24,13 +30,19 @@ __all__ = [
     "DensifyWarning",
     "Density",
     "OutlierMonitor",
+    "Regressor",
     "__version__",
     "compare",
+    "drift",
     "fit_classifier",
     "fit_knn_density",
     "fit_outliers",
     "fit_parzen",
+    "fit_regressor",
+    "impute",
     "load",
+    "neighbours",
+    "synthesize",
 ]
 
 

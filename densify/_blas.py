@@ -12,14 +12,11 @@ _SCIPY_BLAS_MODULES = ("scipy.linalg", "scipy.special")
 
 
 class _BlasLimit:
-    """BLAS's thread count is the whole process's. Of overlapping calls, only the first changes it.
-
-    That call also restores it, since threadpoolctl lets no other thread do so.
-    """
+    """BLAS's thread count is the whole process's, so the last of overlapping calls restores it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._owner: threading.Thread | None = None
+        self._holders = 0
         self._limits = ExitStack()
         self._controller: ThreadpoolController | None = None
         self._knows_scipy = False
@@ -27,22 +24,23 @@ class _BlasLimit:
     @contextmanager
     def held(self) -> Iterator[None]:
         """One thread within this."""
-        if not self._lock.acquire(blocking=False):
-            yield
-            return
-        try:
-            self._owner = threading.current_thread()
-            with self._limits:
+        with self._lock:
+            if not self._holders:
                 self._limit()
-                yield
+            self._holders += 1
+        try:
+            yield
         finally:
-            self._owner = None
-            self._lock.release()
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limits.close()
 
     def extend(self) -> None:
         """Covers SciPy's library too, if it was loaded since the limit was set."""
-        if self._owner is threading.current_thread() and self._scipy_is_new():
-            self._limit()
+        with self._lock:
+            if self._holders and self._scipy_is_new():
+                self._limit()
 
     def _scipy_is_new(self) -> bool:
         return not self._knows_scipy and any(name in sys.modules for name in _SCIPY_BLAS_MODULES)

@@ -27,6 +27,11 @@ def setting(name: str, value: str | float | None = None) -> str:
     return f"{flag_of(name)} {shlex.quote(str(value))}"
 
 
+def command_or_function(command: str, function: str) -> str:
+    """Another job, as its user would call it: `densify regress`, or `densify.fit_regressor`."""
+    return f"densify {command}" if _as_flags.get() else f"densify.{function}"
+
+
 def command_only(advice: str) -> str:
     """Advice that a Python caller could not follow is left out for them."""
     return advice if _as_flags.get() else ""

@@ -7,12 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from densify._api import Density, fit_classifier, fit_knn_density, fit_parzen
+from densify._api import Density, fit_classifier, fit_knn_density, fit_parzen, fit_regressor
+from densify._api.rows import FittedImputer
 from densify._core.arrays import Array, Floats
 from densify._errors import DensifyError, OptionError
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin
+    from sklearn.base import (
+        BaseEstimator,
+        ClassifierMixin,
+        DensityMixin,
+        OneToOneFeatureMixin,
+        RegressorMixin,
+        TransformerMixin,
+    )
     from sklearn.utils import assert_all_finite, check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -21,7 +29,7 @@ except ImportError as error:
         "densify.sklearn needs scikit-learn 1.6 or later: pip install scikit-learn"
     ) from error
 
-__all__ = ["DensifyClassifier", "DensifyDensity"]
+__all__ = ["DensifyClassifier", "DensifyDensity", "DensifyImputer", "DensifyRegressor"]
 
 LEAST_ROWS = 2
 Names = str | Sequence[str] | None
@@ -54,6 +62,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             ensure_all_finite="allow-nan",
             ensure_min_samples=LEAST_ROWS if fitting else 1,
         )
+
+    def _target(self, y: Any) -> Array:
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None")
+        target: Array = column_or_1d(y, warn=True)
+        assert_all_finite(target, input_name="y")
+        return target
 
 
 def _weights(sample_weight: Any) -> Floats | None:
@@ -101,11 +117,7 @@ class DensifyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together while a setting is tuned."""
-        rows = self._rows(X, fitting=True)
-        if y is None:
-            raise ValueError("DensifyClassifier requires y to be passed, but the target y is None")
-        labels = column_or_1d(y, warn=True)
-        assert_all_finite(labels, input_name="y")
+        rows, labels = self._rows(X, fitting=True), self._target(y)
         check_classification_targets(labels)
         self.model_ = fit_classifier(
             rows, labels, weights=_weights(sample_weight), group=groups, **self._given()
@@ -126,6 +138,46 @@ class DensifyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         posteriors = np.zeros((len(fitted), len(self.classes_)))
         posteriors[:, places] = fitted
         return posteriors
+
+
+@dataclass(eq=False, repr=False)
+class DensifyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """Any densify regressor. The parameters are those of `densify.fit_regressor`.
+
+    After `fit`, `model_` is the `densify.Regressor`, with its quantiles and reports.
+    """
+
+    model: str = "kernel-machine"
+    _: KW_ONLY
+    k: int | str | None = None
+    alpha: float | None = None
+    distance: str | None = None
+    vote: str | None = None
+    scale: str | None = None
+    kernel: str | None = None
+    bandwidth: float | str | None = None
+    schedule: str | None = None
+    tolerance: float | None = None
+    l2: float | str | None = None
+    degree: int | None = None
+    rbf: int | None = None
+    columns: Names = None
+    exclude: Names = None
+    categorical: Names = None
+    jobs: int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows with the same value in `groups` are held out together, to tune and calibrate."""
+        rows, numbers = self._rows(X, fitting=True), self._target(y).astype(float)
+        self.model_ = fit_regressor(
+            rows, numbers, weights=_weights(sample_weight), group=groups, **self._given()
+        )
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The conditional mean of each row."""
+        rows = self._rows(X, fitting=False)
+        return self.model_.predict(rows)
 
 
 @dataclass(eq=False, repr=False)
@@ -177,7 +229,7 @@ class DensifyDensity(DensityMixin, _Estimator):  # type: ignore[misc]
         return self.model_.log_density(rows)
 
     def score(self, X: Any, y: None = None) -> float:
-        """The log likelihood of the rows that have no gap."""
+        """The log likelihood of the rows that have no missing value."""
         return float(np.nansum(self.score_samples(X)))
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Array:
@@ -185,3 +237,30 @@ class DensifyDensity(DensityMixin, _Estimator):  # type: ignore[misc]
         check_is_fitted(self)
         seed = check_random_state(random_state).randint(np.iinfo(np.int32).max)
         return np.asarray(self.model_.sample(n_samples, seed=seed)).reshape(n_samples, -1)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DensifyImputer(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: ignore[misc]
+    """Fills missing numbers, dates and categories. The parameters are those of `densify.impute`.
+
+    It learns in `fit`, and nothing in `transform`. A column with no values stays as it is.
+    """
+
+    draw: bool | None = None
+    seed: int | None = None
+    columns: Names = None
+    exclude: Names = None
+    categorical: Names = None
+    date_format: str | None = None
+    jobs: int | None = None
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Fits each column to the others. `y` is ignored."""
+        self.imputer_ = FittedImputer(self._rows(X, fitting=True), self._given(), for_queries=True)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """X with its missing values filled: an array for an array, and else a DataFrame."""
+        rows = self._rows(X, fitting=False)
+        filled = self.imputer_.fill(rows)
+        return filled.to_numpy(copy=True) if isinstance(rows, np.ndarray) else filled

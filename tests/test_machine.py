@@ -74,10 +74,11 @@ def test_overlapping_calls_leave_the_blas_threads_as_they_were():
             other.start()
             entered.wait()
             during = blas_threads()
+        after_the_first = blas_threads()
         may_leave.set()
         other.join()
         densify.fit_parzen(np.arange(9.0)).density([1])
-        assert (during, blas_threads()) == ({1}, before)
+        assert (during, after_the_first, blas_threads()) == ({1}, {1}, before)
 
 
 def test_scipys_blas_is_limited_when_it_is_loaded_late(shell):

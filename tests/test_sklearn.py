@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import densify
-from densify.sklearn import DensifyClassifier, DensifyDensity
+from densify.sklearn import DensifyClassifier, DensifyDensity, DensifyImputer, DensifyRegressor
 
 # docs/python.md lists these.
 CANNOT_APPLY = {
@@ -25,6 +25,9 @@ CANNOT_APPLY = {
     [
         DensifyClassifier(),
         DensifyClassifier("lda"),
+        DensifyRegressor(),
+        DensifyRegressor("linear"),
+        DensifyImputer(),
         DensifyDensity(),
         DensifyDensity("knn-density"),
     ],
@@ -93,3 +96,14 @@ def test_every_setting_of_the_functions_is_a_parameter():
 def test_a_setting_of_the_other_density_is_refused():
     with pytest.raises(ValueError, match="knn-density does not take bandwidth="):
         DensifyDensity("knn-density", bandwidth=1).fit(np.eye(3))
+
+
+@pytest.mark.parametrize("labels", [(" <=50K", " >50K"), ("a ", "b"), ("1.0", "2.0")])
+def test_labels_come_back_as_they_were_given(labels, rng, scratch):
+    x = rng.normal(size=(60, 2))
+    y = np.where(x[:, 0] > 0, *labels)
+    fitted = DensifyClassifier(k=1).fit(x, y)
+    assert fitted.predict(x).tolist() == y.tolist()
+    assert fitted.classes_[fitted.predict_proba(x).argmax(axis=1)].tolist() == y.tolist()
+    fitted.model_.save("m.npz")
+    assert densify.load("m.npz").predict(x).tolist() == y.tolist()

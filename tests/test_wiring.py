@@ -48,6 +48,23 @@ CLASSIFIERS = [
     (BAYES, {"marginal": "kernel"}),
     (BAYES, {"laplace": 20}),
 ]
+LINEAR = {"model": "linear"}
+REGRESSORS = [
+    *((LINEAR | base, setting) for base, setting in COLUMNS_AND_ROWS),
+    (LINEAR, {"interval": 0.5}),
+    (LINEAR, {"group": "who"}),
+    (LINEAR, {"time": "day"}),
+    (LINEAR, {"l2": 30}),
+    (LINEAR, {"degree": 2}),
+    (LINEAR, {"rbf": 4}),
+    (KNN, {"k": 3}),
+    (KNN, {"vote": "distance"}),
+    (KNN | {"columns": "a,b"}, {"distance": "cosine"}),
+    (KNN, {"scale": "none"}),
+    (PARZEN, {"bandwidth": 1.5}),
+    (PARZEN | {"bandwidth": 4}, {"kernel": "epanechnikov"}),
+    (LINEAR, {"model": "kernel-machine"}),
+]
 FOLDS = [(KNN, {"group": "who"}), (KNN, {"time": "day"})]
 DENSITIES = [
     ("parzen", ONE_COLUMN, {"bandwidth": 0.1}),
@@ -147,6 +164,20 @@ def test_a_classifiers_setting(base, setting, tables, cli):
     assert_allclose(by_command("--load m.npz"), got)
     for model in (densify.fit_classifier(train, "label", **settings), densify.load("m.npz")):
         assert_allclose(decisions(model.predict(query), model.predict_proba(query)[:, 1]), got)
+
+
+@pytest.mark.parametrize(("base", "setting"), REGRESSORS, ids=name_of)
+def test_a_regressors_setting(base, setting, tables, cli):
+    def by_command(line):
+        return numbers(cli(f"regress {line} -t amount --query query.csv"), *results)
+
+    (train, query), settings = tables, FEATURES | base | setting
+    results = ["predicted", "low", "high"]
+    got = by_command(f"train.csv {flags(settings)} --save m.npz")
+    assert differ(got, by_command(f"train.csv {flags(FEATURES | base)}"))
+    assert_allclose(by_command("--load m.npz"), got)
+    for model in (densify.fit_regressor(train, "amount", **settings), densify.load("m.npz")):
+        assert_allclose(model.report("rows", query)[results], got)
 
 
 @pytest.mark.parametrize(("base", "setting"), DECISIONS + FOLDS, ids=name_of)

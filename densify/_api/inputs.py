@@ -1,11 +1,10 @@
-"""Joins the rows, labels, weights and groups that a Python caller holds apart into one table."""
+"""Joins the rows, targets, weights and groups that a Python caller holds apart into one table."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from densify._data.labelled import Labelled, labelled_rows
-from densify._data.roles import RoleChoice
+from densify._data.preparation import RoleChoice
 from densify._data.schema import ColumnChoice
 from densify._data.table import Table
 from densify._errors import DensifyError
@@ -14,47 +13,57 @@ from densify._options.catalogue.densities import DATE_FORMAT
 from densify._options.catalogue.general import CATEGORICAL, COLUMN_SETTINGS
 from densify._options.settings import parsed
 
-
-def labelled_table(
-    x: Any,
-    y: Any,
-    reading: Mapping[str, Any],
-    missing: str | None,
-    roles: Mapping[str, Any],
-    date_format: str | None,
-) -> tuple[Table, Labelled, RoleChoice]:
-    """`reading` has the keywords that choose columns, and `roles` those that weigh and tie rows."""
-    choice = ColumnChoice(
-        **parsed([*COLUMN_SETTINGS, CATEGORICAL], {**reading, "missing": missing})
-    )
-    table = as_table(x)
-    if (held := _own_column(table, y)) is not None:
-        raise DensifyError(f"x still holds the target {held!r}; drop that column from x")
-    name = getattr(y, "name", None)
-    table, target = with_labels(table, y, "y" if name in (None, "") else str(name))
-    table, role_choice = with_roles(table, roles)
-    role_choice = replace(role_choice, **parsed([DATE_FORMAT], {"date_format": date_format}))
-    choice = replace(choice, categorical=choice.categorical + category_names(x))
-    return table, labelled_rows(table, target, choice, None, role_choice), role_choice
+ROLES = ("weights", "counts", "group", "time")
 
 
-def with_labels(table: Table, y: Any, name: str) -> tuple[Table, str]:
-    """The table with the labels in it, and their column's name. A text y is that name already."""
+@dataclass(frozen=True)
+class TargetTable:
+    """A table that holds its target, and what the keywords say of its columns."""
+
+    table: Table
+    target: str
+    columns: ColumnChoice
+    roles: RoleChoice
+
+    @classmethod
+    def of(cls, x: Any, y: Any, keywords: Mapping[str, Any]) -> "TargetTable":
+        """`keywords` has those that choose columns, and those that weigh and group rows."""
+        choice = ColumnChoice(**parsed([*COLUMN_SETTINGS, CATEGORICAL], keywords))
+        table = as_table(x)
+        if (held := _own_column(table, y)) is not None:
+            raise DensifyError(f"x still holds the target {held!r}; drop that column from x")
+        name = getattr(y, "name", None)
+        table, target = with_target(table, y, "y" if name in (None, "") else str(name))
+        table, roles = with_roles(table, {role: keywords[role] for role in ROLES})
+        roles = replace(roles, **parsed([DATE_FORMAT], keywords))
+        choice = replace(choice, categorical=choice.categorical + category_names(x))
+        return cls(table, target, choice, roles)
+
+
+def with_target(table: Table, y: Any, name: str) -> tuple[Table, str]:
+    """The table with the target in it, and its column's name. A text y is that name already."""
     if isinstance(y, str):
         return table, table.names[table.find(y, "y")]
     return with_column(table, name, as_column(y))
 
 
 def with_roles(table: Table, roles: Mapping[str, Any]) -> tuple[Table, RoleChoice]:
-    """Each role is None, an array, or a column's name.
+    """Each role is None, an array, a column's name, or for groups a list of names.
 
     An array that is a column of the table, such as `x.patient`, is that column, and no feature.
     """
     names = {}
     for role, given in roles.items():
-        held = _same_column(table, given)
+        held = _listed_names(table, given) or _same_column(table, given)
         table, names[role] = with_role(table, role, given if held is None else held)
     return table, RoleChoice(**names)
+
+
+def _listed_names(table: Table, given: Any) -> str | None:
+    """`["a", "b"]` as `a,b`, unless it has a label for each row."""
+    if not isinstance(given, list | tuple) or len(given) == len(table):
+        return None
+    return ",".join(given) if all(name in table.names for name in given) else None
 
 
 def _own_column(table: Table, y: Any) -> str | None:

@@ -59,7 +59,7 @@ class CommandLine:
 
     def of(self, settings: Iterable[Setting]) -> dict[str, Any]:
         """These settings as they were typed, for a spec to check."""
-        return {setting.name: self.values[setting.name] for setting in settings}
+        return {setting.name: self.values.get(setting.name) for setting in settings}
 
     def refuse(self, first: str, others: Iterable[str], reason: str) -> None:
         """An error if `first` is given along with any of the others."""

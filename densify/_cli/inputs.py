@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from densify._cli.flags import CommandLine
-from densify._data.schema import Schema
+from densify._data.preparation import RoleChoice
+from densify._data.schema import ColumnChoice, Schema
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError
 from densify._io.base import Part
@@ -21,16 +22,30 @@ from densify._io.source import STANDARD_INPUT
 if TYPE_CHECKING:
     from densify._io.model_files.archive import Model
 
-# The flags that each name one column which is no feature.
-ROLE_FLAGS = ("target", "truth", "weights", "counts", "by", "group", "time")
 ON_WINDOWS = os.name == "nt"
+
+
+@dataclass(frozen=True)
+class _InputFlags:
+    reading: ReadOptions
+    choice: ColumnChoice
+    roles: RoleChoice
+    file: tuple[str, ...] = ()
+    query: str | None = None
+    load: str | None = None
+    save: str | None = None
+    target: str | None = None
+    id: str | None = None
+    across: str | None = None
+    geo: tuple[str, ...] | None = None
+    density: bool = False
 
 
 @dataclass(frozen=True)
 class Inputs:
     """With no `files`, the rows come from standard input.
 
-    `missing` overrides what a loaded model does with gaps.
+    `choice` may override how a loaded model reads missing values and dates.
     """
 
     files: tuple[str, ...]
@@ -38,21 +53,16 @@ class Inputs:
     model_path: str | None
     reading: ReadOptions
     needed: Needed
-    missing: str | None
+    choice: ColumnChoice
 
     @classmethod
-    def of(cls, flags: CommandLine) -> "Inputs":
+    def of(cls, line: CommandLine) -> "Inputs":
         """From a command's flags. A path that cannot work fails now, not after the fit."""
-        files = tuple(path for given in flags["file"] or () for path in _expanded(given))
-        inputs = cls(
-            files,
-            flags["query"],
-            flags["load"],
-            flags.record(ReadOptions),
-            _needed_columns(flags),
-            flags["missing"],
-        )
-        inputs._check_paths(flags["save"])
+        flags = line.request(_InputFlags)
+        files = tuple(path for given in flags.file for path in _expanded(given))
+        needed = _needed_columns(flags, line.offers("target"), line.offers("group"))
+        inputs = cls(files, flags.query, flags.load, flags.reading, needed, flags.choice)
+        inputs._check_paths(flags.save)
         return inputs
 
     def read(self, echo: bool = True) -> Table:
@@ -69,7 +79,7 @@ class Inputs:
         echo: bool = True,
         also: Iterable[str | None] = (),
     ) -> Iterator[Table]:
-        """The rows of --query, or of FILE for a loaded model, with the training rows' gaps.
+        """The rows of --query, or of FILE for a loaded model, read as the training rows were.
 
         Without `echo`, only the features, the columns that flags name and those in `also` are read.
         """
@@ -88,17 +98,19 @@ class Inputs:
     def load(self, command: str) -> "Model":
         """The model of --load, which must be one for this command."""
         from densify._io.model_files.archive import load_model
+        from densify._models.densities.model import DensityModel
 
         model = load_model(str(self.model_path))
         if model.command != command:
             raise DensifyError(
                 f"{self.model_path} is a model for densify {model.command}, not {command}"
             )
-        if self.missing is None:
-            return model
-        if self.missing == "impute" and getattr(model, "fills", ()) is None:
+        schema, missing = model.schema, self.choice.missing
+        if self.choice.date_format is not None:
+            schema = schema.with_date_format(self.choice.date_format)
+        if missing == "impute" and isinstance(model, DensityModel) and model.fills is None:
             raise OptionError("this model holds no medians; fit it with --missing impute")
-        return replace(model, schema=replace(model.schema, missing=self.missing))
+        return replace(model, schema=replace(schema, missing=missing or schema.missing))
 
     @property
     def _has_one_file(self) -> bool:
@@ -114,7 +126,7 @@ class Inputs:
         categories = frozenset(level for f in schema.features for level in f.levels or ())
         origin = None if training is None else training.origin
         labels = (*self.needed.labels, *(name for name in also if name is not None))
-        needed = None if echo else Needed(tuple(schema.names), labels=labels)
+        needed = None if echo else Needed(tuple(schema.columns), labels=labels)
         return Request(
             reading,
             Expected(schema.layout, categories, origin),
@@ -140,14 +152,15 @@ class Inputs:
             raise OptionError("--save would replace the data with the model; choose another name")
 
 
-def _needed_columns(flags: CommandLine) -> Needed:
-    labels = [flags[name] for name in ROLE_FLAGS if flags.given(name)]
+def _needed_columns(flags: _InputFlags, has_target: bool, can_group: bool) -> Needed:
+    named = [*flags.roles.named().values(), *filter(None, [flags.target, flags.id, flags.across])]
     last_labels = 0
-    if "target" in flags.values and not flags.given("target") and not flags.given("density"):
-        last_labels = 1 + len(labels)  # The default target is the last column with no other role.
-    labels += flags["categorical"] or ()
-    can_group = "group" in flags.values
-    return Needed(flags["columns"], flags["exclude"] or (), tuple(labels), last_labels, can_group)
+    if has_target and flags.target is None and not flags.density:
+        # The default target is the last column with no other role.
+        last_labels = 1 + sum(len(name.split(",")) for name in named)
+    choice = flags.choice
+    labels = (*named, *choice.categorical)
+    return Needed(flags.geo or choice.columns, choice.exclude, labels, last_labels, can_group)
 
 
 def _expanded(path: str) -> list[str]:

@@ -10,13 +10,13 @@ from pathlib import Path
 import click
 
 from densify import __version__
-from densify._cli.commands.classify import classify
 from densify._cli.commands.compare import compare
 from densify._cli.commands.densities import knn_density, parzen
 from densify._cli.commands.drift import drift
 from densify._cli.commands.experiments import curse, simulate
 from densify._cli.commands.outliers import outliers
 from densify._cli.commands.rows import impute, neighbours, synthesize
+from densify._cli.commands.supervised import classify, regress
 from densify._cli.memory import guard_memory, out_of_memory
 from densify._cli.signals import stop_promptly
 from densify._errors import DensifyError, OptionError
@@ -44,6 +44,7 @@ class _Group(click.Group):
         outliers,
         drift,
         classify,
+        regress,
         compare,
         synthesize,
         impute,

@@ -29,23 +29,35 @@ class Run:
     pictures: Pictures
 
 
+@dataclass(frozen=True)
+class _RunFlags:
+    output: str | None = None
+    save: str | None = None
+    figure: str | None = None
+    jobs: int | None = None
+    cluster: str | None = None
+    quiet: bool = False
+
+
 @contextmanager
-def started(flags: CommandLine) -> Iterator[Run]:
+def started(line: CommandLine) -> Iterator[Run]:
     """Files are opened first, so that a bad path fails at once, and get their names last."""
-    messenger = Messenger(flags.given("quiet"))
-    with ExitStack() as stack, listening(messenger), using_workers(flags["jobs"]):
+    flags = line.request(_RunFlags)
+    messenger = Messenger(flags.quiet)
+    with ExitStack() as stack, listening(messenger), using_workers(flags.jobs):
         stack.callback(messenger.hide_progress)
         stack.enter_context(np.errstate(all="ignore"))
-        picture_choice = flags.record(PictureChoice)
-        inputs = Inputs.of(flags)
-        paths = {"output": flags["output"]}
-        paths |= {name: flags[name] for name in ("save", "figure") if flags.given(name)}
+        picture_choice = line.request(PictureChoice)
+        inputs = Inputs.of(line)
+        paths = {"output": flags.output}
+        others = {"save": flags.save, "figure": flags.figure}
+        paths |= {name: path for name, path in others.items() if path is not None}
         _require_separate_files(list(paths.values()))
         files = {
             name: stack.enter_context(closing(Destination(path))) for name, path in paths.items()
         }
-        outputs = Outputs(flags.record(Style), files["output"], files.get("save"), messenger)
-        stack.enter_context(cluster_at(flags["cluster"], flags["jobs"]))
+        outputs = Outputs(line.request(Style), files["output"], files.get("save"), messenger)
+        stack.enter_context(cluster_at(flags.cluster, flags.jobs))
         yield Run(inputs, outputs, Pictures(picture_choice, files.get("figure")))
         commit_all(files.values())
 

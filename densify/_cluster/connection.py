@@ -1,8 +1,6 @@
 """Reaches a scheduler, or starts one, and checks that its workers can do the work."""
 
 import logging
-import pkgutil
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,7 +17,6 @@ from densify._setting_names import setting
 LOCAL = "local"
 SECONDS_TO_CONNECT = 10
 SECONDS_WITHOUT_WORKERS = 30
-SECONDS_BETWEEN_LOOKS = 0.2
 
 
 @contextmanager
@@ -46,15 +43,19 @@ def connected(address: str, jobs: int | None) -> Iterator[Client]:
 
 def await_workers(client: Client, address: str) -> int:
     """How many workers there are, once there is one."""
-    deadline = time.monotonic() + SECONDS_WITHOUT_WORKERS
-    while not (workers := len(client.nthreads())):
-        if time.monotonic() > deadline:
+    if not client.nthreads():
+        # An adaptive cluster starts a worker only while some task waits for one.
+        pending = client.submit(int, pure=False)
+        try:
+            client.wait_for_workers(1, timeout=SECONDS_WITHOUT_WORKERS)
+        except TimeoutError:
             raise DensifyError(
                 f"the scheduler at {address} has had no worker for {SECONDS_WITHOUT_WORKERS} s; "
                 f"start some with `dask worker {address}`"
-            )
-        time.sleep(SECONDS_BETWEEN_LOOKS)
-    return workers
+            ) from None
+        finally:
+            pending.release()
+    return len(client.nthreads())
 
 
 def require_version(found: str | None, where: str, wanted: str) -> None:
@@ -68,16 +69,12 @@ def require_version(found: str | None, where: str, wanted: str) -> None:
 
 
 def _require_same_version(client: Client) -> None:
-    # A function of the standard library, which runs whatever is installed there.
-    question = (pkgutil.resolve_name, "densify:__version__")
-    try:
-        on_scheduler = client.run_on_scheduler(*question)
-    except ImportError:
-        on_scheduler = None
-    require_version(on_scheduler, "the scheduler", __version__)
-    for name, answer in client.run(*question, on_error="return").items():
-        found = answer if isinstance(answer, str) else None
-        require_version(found, f"the worker at {name}", __version__)
+    versions = client.get_versions(packages=["densify"])
+    assert isinstance(versions, dict)
+    machines = {"the scheduler": versions["scheduler"]}
+    machines |= {f"the worker at {name}": own for name, own in versions["workers"].items()}
+    for where, own in machines.items():
+        require_version(own["packages"].get("densify"), where, __version__)
 
 
 def local_cluster(workers: int) -> LocalCluster:

@@ -17,6 +17,7 @@ from densify._errors import DensifyError
 
 IN_FLIGHT_PER_THREAD = 3  # Enough to keep each busy; the bound keeps memory flat.
 SECONDS_BETWEEN_CHECKS = 2
+MOST_WORKERS_LOST = 3  # while one model is being sent
 _SCHEDULER_GONE = (CancelledError, CommClosedError, ConnectionError)
 
 
@@ -41,7 +42,7 @@ class DaskCluster:
         job = Job(function, shared)
         self.jobs.add(job.name)
         with self._explained():
-            self.client.register_plugin(job)
+            self._send(job)
         try:
             most_in_flight = IN_FLIGHT_PER_THREAD * self.workers
             in_flight: deque[Future[bytes]] = deque()
@@ -62,6 +63,14 @@ class DaskCluster:
         """Frees the workers of the models of streams that were not read to their end."""
         for job_name in list(self.jobs):
             self._forget(job_name)
+
+    def _send(self, job: Job) -> None:
+        """Gives it to every worker, and again if the loss of one fails the call."""
+        for _ in range(MOST_WORKERS_LOST):
+            with suppress(OSError):
+                self.client.register_plugin(job)
+                return
+        self.client.register_plugin(job)
 
     def _forget(self, job_name: str) -> None:
         self.jobs.discard(job_name)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from densify._core.arrays import TIE, Floats, Ints
+from densify._core.arrays import TIE, Array, Floats, Ints
 from densify._core.ordering import Distinct, Keys, cell_keys, distinct_rows, occurrence
 
 FEWEST_REPEATED_ROWS = 3
@@ -14,7 +14,7 @@ MOST_EXPORTS = 3  # A table that repeats more often is taken for a designed expe
 FEWEST_ROWS_IN_AN_EXPORT = 30  # So many counts are all even by chance once in a billion times.
 
 
-def sets_of_copies(x: Floats, labels: Ints | None) -> Ints | None:
+def sets_of_copies(x: Floats, labels: Array | None) -> Ints | None:
     """For each row, a number that it shares with its copies alone. None if there are no copies."""
     rows, distinct = _distinct(x, labels)
     sizes = _copies_in_a_set(rows, distinct.counts)
@@ -24,7 +24,7 @@ def sets_of_copies(x: Floats, labels: Ints | None) -> Ints | None:
     return np.unique(distinct.group * len(x) + set_among_equals, return_inverse=True)[1]
 
 
-def sets_of_counted_copies(x: Floats, labels: Ints | None, copies: Ints) -> Ints | None:
+def sets_of_counted_copies(x: Floats, labels: Array | None, copies: Ints) -> Ints | None:
     """As `sets_of_copies` on the expanded table, if each set is all the copies of a row."""
     rows, distinct = _distinct(x, labels)
     counts = np.bincount(distinct.group, copies).astype(np.intp)
@@ -33,13 +33,13 @@ def sets_of_counted_copies(x: Floats, labels: Ints | None, copies: Ints) -> Ints
     return distinct.group if is_whole else None
 
 
-def _distinct(x: Floats, labels: Ints | None) -> tuple[Floats, Distinct]:
+def _distinct(x: Floats, labels: Array | None) -> tuple[Floats, Distinct]:
     """The distinct rows with their labels in a last column, and which of them each row is."""
     rows = np.zeros((len(x), x.shape[1] + 1))
     rows[:, :-1] = x
     if labels is not None:
         rows[:, -1] = labels
-    rows[np.isnan(rows)] = np.inf  # so that gaps are equal
+    rows[np.isnan(rows)] = np.inf  # so that missing values are equal
     distinct = distinct_rows(rows)
     return rows[distinct.first], distinct
 

@@ -86,7 +86,7 @@ def run_tasks(
         finished = map_blocks(partial(run_task, function, shared), tasks, label)
         return [task.announced() for task in finished]
     results: list[Result] = []
-    with listener().progress(label, len(tasks)) as advance:
+    with listener().progress(label, len(tasks), cluster.workers) as advance:
         for task in cluster.stream(function, shared, tasks):
             results.append(task.announced())
             advance(len(results))

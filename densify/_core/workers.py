@@ -45,7 +45,7 @@ def map_blocks(
         return [work(block) for block in blocks]
     abandoned = Event()
     with (
-        listener().progress(label, len(blocks)) as advance,
+        listener().progress(label, len(blocks), _jobs.get()) as advance,
         ThreadPoolExecutor(_jobs.get()) as pool,
     ):
         context = copy_context()

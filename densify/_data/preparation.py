@@ -4,7 +4,7 @@ Every command that fits a model starts here, whether its target is absent, a lab
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -121,6 +121,7 @@ def prepare(
 ) -> PreparedTable:
     """Chooses the features and reads the roles. `for_density` takes only numeric columns."""
     columns = role_choice.columns(table)
+    choice = replace(choice, date_format=choice.date_format or role_choice.date_format)
     taken = columns if target is None else {"target": (target.position,)} | columns
     schema = choose_features(table, choice, _purposes(taken), for_density)
     x = schema.matrix(table)

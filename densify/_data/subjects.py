@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from densify._core.arrays import Ints
-from densify._core.sample import Sample
+from densify._core.sample import Rows
 from densify._data import cells
 from densify._data.spelling import IDENTIFIER
 from densify._data.table import Table
@@ -27,24 +27,26 @@ def may_name_subjects(name: str) -> bool:
     return bool(_SUBJECT.fullmatch(name) or IDENTIFIER.fullmatch(name))
 
 
-def warn_of_repeated_subjects(table: Table, sample: Sample, taken: Collection[int]) -> None:
+def warn_of_repeated_subjects(
+    table: Table, sample: Rows, labels: Ints, taken: Collection[int]
+) -> None:
     """Names the first identifier that repeats. The columns in `taken` have other roles."""
     features = {feature.name for feature in sample.features}
     for column, name in enumerate(table.names):
-        if column in taken or not table.columns[column].is_read:
+        if column in taken or not table.columns[column].is_read or table.columns[column].is_list:
             continue
         named = bool(_SUBJECT.fullmatch(name))
         unused_text = table.columns[column].is_text and name not in features
         if not (may_name_subjects(name) or unused_text):
             continue
-        subject, labels = _subjects(table, column, sample)
+        subject, rows = _subjects(table, column, sample)
         subjects = len(np.unique(subject))
         fewest = FEWEST_SUBJECTS_IN_A_FEATURE if name in features else 2
-        if subjects < fewest or len(subject) - subjects < LEAST_SHARE_OF_REPEATS * len(labels):
+        if subjects < fewest or len(subject) - subjects < LEAST_SHARE_OF_REPEATS * len(rows):
             continue
         # Row numbers and free text may repeat by accident, so they must also repeat the label.
         like_identifier = may_name_subjects(name) or cells.mostly_distinct(subjects, len(subject))
-        if named or (like_identifier and _repeats_labels(subject, labels)):
+        if named or (like_identifier and _repeats_labels(subject, labels[rows])):
             warn(
                 f"{name!r} repeats ({subjects:,} values in {len(subject):,} rows), so scores and "
                 "tuning may reward recognising a subject; keep each one's rows in one fold with "
@@ -53,16 +55,15 @@ def warn_of_repeated_subjects(table: Table, sample: Sample, taken: Collection[in
             return
 
 
-def _subjects(table: Table, column: int, sample: Sample) -> tuple[Ints, Ints]:
-    """The subject and the label of each row that names one. Copies count once."""
-    rows = np.arange(len(sample.labels))
+def _subjects(table: Table, column: int, sample: Rows) -> tuple[Ints, Ints]:
+    """The subject of each row that names one, and those rows. Duplicates count once."""
+    rows = np.arange(len(sample.x))
     coded = table.columns[column].take(sample.row_numbers).coded()
     if sample.scheme.groups is not None:
         rows = np.unique(sample.scheme.groups * len(coded.levels) + coded.codes, True)[1]
-    gaps = table.origin.gaps
-    filled = np.array([level not in gaps for level in coded.levels])
+    filled = np.array([level not in table.origin.gaps for level in coded.levels])
     rows = rows[filled[coded.codes[rows]]]
-    return coded.codes[rows], sample.labels[rows]
+    return coded.codes[rows], rows
 
 
 def _repeats_labels(subject: Ints, labels: Ints) -> bool:

@@ -1,16 +1,18 @@
-"""Checks that a target holds labels, and that nothing gives them away."""
+"""Checks that a target holds labels, or numbers, and that nothing gives them away."""
 
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
 from densify._core.features.encoding import informative
-from densify._core.sample import Sample
+from densify._core.sample import Rows, Sample
 from densify._data import cells
 from densify._data.schema import warn_of_twins
+from densify._data.schema.codes import warn_of_gap_codes
 from densify._data.spelling import MISSING, NUMBER, SURELY_DECIMAL
+from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import listed, notice, warn
-from densify._setting_names import setting
+from densify._setting_names import command_or_function, setting
 
 FEWEST_ROWS_PER_CODE = 10
 MOST_FRACTIONAL_LABELS = 5  # such as the doses 0.5, 1 and 1.5
@@ -28,7 +30,8 @@ def check_labels(name: str, classes: tuple[str, ...], sizes: Ints | Floats) -> N
     if cells.mostly_distinct(len(classes), rows) or (numeric and _is_measured(values, rows)):
         raise DensifyError(
             f"the target {name!r} has {len(classes):,} different values in {rows:,} rows, so it is "
-            f"a measurement or an identifier, not a label; choose another with "
+            f"a measurement or an identifier, not a label; to predict a number use "
+            f"{command_or_function('regress', 'fit_regressor')}, or choose another with "
             f"{setting('target')}, or insist with {setting('categorical', name)}"
         )
     if numeric and len(values) > cells.MOST_PLAIN_CATEGORIES:
@@ -37,28 +40,51 @@ def check_labels(name: str, classes: tuple[str, ...], sizes: Ints | Floats) -> N
         if thin_tail or not _counted_up(values):
             warn(
                 f"the target {name!r} looks like a measurement, with {len(values):,} whole numbers "
-                f"from {values[0]} to {values[-1]}, and a near miss counts as an error; cut it "
-                f"into a few bands, or if they are labels, say {setting('categorical', name)}"
+                f"from {values[0]} to {values[-1]}, and a near miss counts as an error; use "
+                f"{command_or_function('regress', 'fit_regressor')}, "
+                f"or if they are labels, say {setting('categorical', name)}"
             )
 
 
-def warn_of_oddities(sample: Sample) -> None:
-    """Says what is odd about the classes, and about the features as their predictors."""
-    if like_gaps := [name for name in sample.classes if name in MISSING]:
+def target_numbers(table: Table, column: int) -> Floats:
+    """A numeric target, with NaN where it is missing. One of words or dates is refused."""
+    name, kind = table.names[column], cells.kind_of(table, column)
+    if kind == "empty":
+        raise DensifyError(
+            f"the target {name!r} has no values; choose another with {setting('target')}"
+        )
+    if kind != "numbers":
+        raise DensifyError(
+            f"the target {name!r} holds {kind}, not numbers; to predict a label use "
+            f"{command_or_function('classify', 'fit_classifier')}, "
+            f"or choose another with {setting('target')}"
+        )
+    numbers = cells.numbers(table, column)
+    warn_of_gap_codes(name, numbers)
+    return numbers
+
+
+def warn_of_classes(sample: Sample) -> None:
+    """Warns of classes that may be missing values, misspellings, or too rare to learn."""
+    if like_missing := [name for name in sample.classes if name in MISSING]:
         warn(
-            f"{listed(like_gaps)} is taken as a class; "
+            f"{listed(like_missing)} is taken as a class; "
             f"if it means no label, name it with {setting('na')}"
         )
     warn_of_twins("the classes", sample.classes)
     if (lone := np.bincount(sample.labels, sample.weights.counts) == 1).any():
         names = listed(np.array(sample.classes)[lone])
         warn(f"only one row has the class {names}, so it cannot be both learned and tested")
+
+
+def warn_of_features(sample: Rows, labels: Ints) -> None:
+    """Names the constant features, and any row number that gives the labels away."""
     if not (useful := informative(sample)).all():
         notice(f"constant: {listed(f.name for f in np.array(sample.features)[~useful])}")
     for feature, column in zip(sample.features, sample.x.T, strict=True):
-        if feature.levels is None and _counts_rows(column) and _sorts_classes(column, sample):
+        if feature.levels is None and _counts_rows(column) and _sorts_classes(column, labels):
             warn(
-                f"{feature.name!r} merely counts the rows, yet predicts the label almost "
+                f"{feature.name!r} merely counts the rows, yet predicts the target almost "
                 f"perfectly; if it is a row number, leave it out with {setting('exclude')}"
             )
 
@@ -90,9 +116,9 @@ def _counts_rows(column: Floats) -> bool:
     return bool(steps.min() > 0 and np.mean(steps == steps.min()) > EVEN_STEPS)
 
 
-def _sorts_classes(column: Floats, sample: Sample) -> bool:
-    changes = np.count_nonzero(np.diff(sample.labels[np.argsort(column)]))
-    shares = np.bincount(sample.labels) / len(column)
+def _sorts_classes(column: Floats, labels: Ints) -> bool:
+    changes = np.count_nonzero(np.diff(labels[np.argsort(column)]))
+    shares = np.bincount(labels) / len(column)
     by_chance = len(column) * (1 - shares @ shares)
-    if_sorted = len(sample.classes) - 1
+    if_sorted = np.count_nonzero(shares) - 1
     return bool(changes <= if_sorted + ALMOST_SORTED * by_chance and changes < by_chance / 2)

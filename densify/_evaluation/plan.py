@@ -1,15 +1,14 @@
-"""From the folds that the user asks for to the splits of a sample."""
+"""From the folds that the user asks for to the cross-validation splits of a sample."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints
 from densify._core.copies import sets_of_counted_copies
-from densify._core.splitting import Folds, NoneOut, Scheme, Split
+from densify._core.sample import Rows
+from densify._core.splitting import Folds, NoneOut, Split
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError
-from densify._evaluation.counting import Counting
 from densify._feedback import counted, notice, warn
 from densify._setting_names import setting
 
@@ -19,29 +18,14 @@ MOST_RANKING_REPEATS = 5
 FEWEST_UNITS_TO_RANK = 4
 
 
-@dataclass(frozen=True)
-class Rows:
-    """All that decides which rows share a fold, and how much each counts."""
-
-    x: Floats
-    labels: Ints | None
-    scheme: Scheme
-    weights: Floats | None = None
-    copies: Ints | None = None
-
-    @property
-    def counting(self) -> Counting:
-        """Rows of one group, or of one time, are one piece of evidence."""
-        return Counting.of(len(self.x), self.weights, self.copies, self.scheme.units())
-
-    def units(self) -> tuple[int, str]:
-        """How many things there are to hold out, and what they are."""
-        ties = self.scheme.units()
-        if ties is None:
-            return self.counting.size, "row"
-        if self.scheme.times is not None:
-            return int(ties.max()) + 1, "time"
-        return int(ties.max()) + 1, "distinct row" if self.scheme.found_copies else "group"
+def units_of(rows: Rows) -> tuple[int, str]:
+    """How many things there are to hold out, and what they are."""
+    ties = rows.scheme.units()
+    if ties is None:
+        return rows.size, "row"
+    if rows.scheme.times is not None:
+        return int(ties.max()) + 1, "time"
+    return int(ties.max()) + 1, "distinct row" if rows.scheme.found_copies else "group"
 
 
 @dataclass(frozen=True)
@@ -51,6 +35,11 @@ class Folding:
     repeats: tuple[Folds, ...]
     overlap: float  # the rows that a split tests, over those that it fits
     by_row: bool  # Folds are too few or too small, so rows or groups show the uncertainty.
+
+    @classmethod
+    def none_out(cls, rows: int) -> "Folding":
+        """One split that fits every row, for a test on other rows."""
+        return cls((NoneOut(rows),), overlap=0, by_row=True)
 
     def __len__(self) -> int:
         return len(self.repeats) * len(self.repeats[0])
@@ -67,33 +56,30 @@ class Folding:
 
 @dataclass(frozen=True)
 class Plan:
-    """How to hold rows out, and what to report."""
+    """How to hold rows out."""
 
     folds: int | str = 5
     repeats: int = 1
     seed: int = 0
-    query: Table | None = None
-    truth: str | None = None
-    per_fold: bool = False
-    timings: bool = False
+    test_table: Table | None = None  # takes the place of the folds
 
     def folding(self, rows: Rows) -> Folding:
-        """The splits. With a query there is one, which fits every row."""
-        if self.query is not None:
-            return Folding((NoneOut(len(rows.x)),), overlap=0, by_row=True)
+        """The splits. With a test table there is one, which fits every row."""
+        if self.test_table is not None:
+            return Folding.none_out(len(rows.x))
         self._require_possible(rows)
         _warn_of_dealt_copies(rows)
         folding = self._made(rows)
         made = len(folding.repeats[0])
         if isinstance(self.folds, int) and made < self.folds:
-            notice(f"{counted(*rows.units())} make only {counted(made, 'fold')}")
+            notice(f"{counted(*units_of(rows))} make only {counted(made, 'fold')}")
         return folding
 
     def ranking_folding(self, rows: Rows, folding: Folding) -> Folding | None:
         """Larger folds for the AUC, if those of `folding` are too small to rank rows within."""
-        if self.query is not None:
+        if self.test_table is not None:
             return None
-        most = max(2, rows.units()[0] // FEWEST_UNITS_TO_RANK)
+        most = max(2, units_of(rows)[0] // FEWEST_UNITS_TO_RANK)
         if self.folds != "loo" and (len(folding.repeats[0]) <= most or _all_mixed(rows, folding)):
             return None
         folds = min(most, RANKING_FOLDS)
@@ -109,20 +95,20 @@ class Plan:
         if isinstance(self.folds, int):
             seeds = range(self.seed * SEED_STRIDE, self.seed * SEED_STRIDE + self.repeats)
             repeats = tuple(
-                rows.scheme.folds(rows.x, rows.labels, self.folds, seed, rows.copies)
+                rows.scheme.folds(rows.x, rows.strata, self.folds, seed, rows.weights.counts)
                 for seed in seeds
             )
             parts = len(repeats[0])
         else:
-            repeats = (rows.scheme.one_out(len(rows.x), rows.copies),)
-            parts = rows.units()[0]
+            repeats = (rows.scheme.one_out(len(rows.x), rows.weights.counts),)
+            parts = units_of(rows)[0]
         if rows.scheme.times is None:
             return Folding(repeats, 1 / (parts - 1), by_row=self.folds == "loo")
         mean_blocks_fitted = (len(repeats[0]) + 1) / 2
         return Folding(repeats, 1 / mean_blocks_fitted, by_row=self.folds == "loo")
 
     def _require_possible(self, rows: Rows) -> None:
-        units, noun = rows.units()
+        units, noun = units_of(rows)
         if units < 2:
             raise DensifyError(
                 f"there is only one {noun}, so none can be held out; use {setting('query')}"
@@ -140,9 +126,9 @@ class Plan:
 
 
 def _warn_of_dealt_copies(rows: Rows) -> None:
-    if rows.copies is None or rows.scheme.units() is not None:
+    if rows.weights.counts is None or rows.scheme.units() is not None:
         return
-    if sets_of_counted_copies(rows.x, rows.labels, rows.copies) is not None:
+    if sets_of_counted_copies(rows.x, rows.target, rows.weights.counts) is not None:
         warn(
             "the counted rows are too detailed to coincide by chance, yet the folds test copies "
             f"of fitted rows; if each row is one observation, use {setting('weights')} "
@@ -152,6 +138,6 @@ def _warn_of_dealt_copies(rows: Rows) -> None:
 
 def _all_mixed(rows: Rows, folding: Folding) -> bool:
     """Whether every fold tests two classes or more."""
-    assert rows.labels is not None
+    assert rows.strata is not None
     tests = (folding.split(number).test for number in range(len(folding)))
-    return all(np.ptp(rows.labels[test]) > 0 for test in tests)
+    return all(np.ptp(rows.strata[test]) > 0 for test in tests)

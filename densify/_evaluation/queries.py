@@ -1,33 +1,35 @@
-"""Scores the rows of a query with a fitted classifier, one batch at a time."""
+"""Tests a fitted classifier or regressor on the rows of another table, one batch at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Generic, Protocol
 
 import numpy as np
 
-from densify._core.arrays import Array, Bools, Floats, Ints
-from densify._core.classifiers.decision import Decision
-from densify._core.splitting import NoneOut
+from densify._core.arrays import Array, Floats
 from densify._core.tasks import stream_tasks
-from densify._data import cells
+from densify._core.weights import RowWeights
+from densify._data.preparation import NO_ROLES, RoleChoice, read_roles
 from densify._data.results import Results
-from densify._data.roles import NO_ROLES, RoleChoice, Roles, read_roles
-from densify._data.schema import Schema
+from densify._data.schema import Schema, rejoined
+from densify._data.supervised import Targets, query_targets
 from densify._data.table import Table, concatenated
 from densify._errors import DensifyError
-from densify._evaluation.counting import Counting
-from densify._evaluation.importance import Shuffles, mean_rises, rises
-from densify._evaluation.metrics import Outcome, joined
+from densify._evaluation.importance import PermutationTest, Shuffles, importance_table
+from densify._evaluation.outcomes import (
+    AnyOutcome,
+    AnyTotals,
+    Learner,
+    Model,
+    RowPredictor,
+    ScoredRows,
+)
 from densify._evaluation.plan import Folding
-from densify._evaluation.tally import Tally
 from densify._feedback import notice
-from densify._models.classifiers import ClassifierModel, Predictions, actual_labels, label_numbers
 from densify._setting_names import setting
 
-# From a model, rows and their predicted classes to columns of text. It must pickle.
-Explainer = Callable[[ClassifierModel, Floats, Ints], dict[str, Array]]
+ROLES_IN_A_QUERY = ("weights", "counts", "group")
 
 
 class Unread(Protocol):
@@ -47,181 +49,139 @@ def table_of(batch: Batch) -> Table:
 
 @dataclass(frozen=True)
 class QueryRows:
-    """A query as arrays. A row that cannot be scored, or has no weight, has NO_LABEL."""
+    """A query as arrays. A row that cannot be scored, or has no weight, has no target."""
 
     x: Floats
-    actual: Ints
-    labels: list[str]  # the classes, and then the labels that training never saw
-    counting: Counting
+    targets: Targets
+    rows: ScoredRows
+
+    def take(self, rows: Array) -> "QueryRows":
+        """Some of the rows."""
+        return QueryRows(self.x[rows], self.targets.take(rows), self.rows.take(rows))
+
+    def scored(self) -> "QueryRows":
+        """Only the rows that have a target."""
+        return self.take(self.targets.present)
 
 
 @dataclass(frozen=True)
 class QueryReader:
-    """Finds the features, the labels and the roles of the training table in another table."""
+    """Finds the features, the target and the roles of the training table in another table."""
 
     schema: Schema
     target: str
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # none for a numeric target
     roles: RoleChoice = NO_ROLES
     roles_required: bool = False  # They were named for the query alone, so it must have them.
 
-    def read(self, table: Table, need_labels: bool) -> QueryRows:
+    def read(self, table: Table, need_targets: bool) -> QueryRows:
         """All the rows of the table."""
-        x, labels = self.schema.matrix(table), list(self.classes)
-        texts = actual_labels(table, self.schema, self.target, need_labels)
-        if texts is None:
-            return QueryRows(x, np.full(len(x), cells.NO_LABEL), labels, Counting.of(len(x)))
-        actual = label_numbers(texts, labels, len(self.classes))
+        x = self.schema.matrix(table)
+        targets = query_targets(table, self.schema, self.target, self.classes, need_targets)
+        if not targets.has_column:
+            return QueryRows(x, targets, ScoredRows.of(RowWeights(len(x))))
         if self.roles_required:
             columns = self.roles.columns(table)
         else:
             columns = role_columns(table, self.schema, self.roles)
         # A row that is only to be predicted needs no weight.
-        missing = self.schema.missing if need_labels else "drop"
-        roles = read_roles(table, columns, missing, actual >= 0)
-        scored, counting = counted_rows(roles, (actual >= 0) & self.schema.usable(x))
-        return QueryRows(x, np.where(scored, actual, cells.NO_LABEL), labels, counting)
+        missing = self.schema.missing if need_targets else "drop"
+        roles = read_roles(table, columns, missing, targets.present)
+        targets = targets.only(self.schema.usable(x) & roles.counted)
+        return QueryRows(x, targets, ScoredRows.of(roles.weights, roles.scheme.groups))
 
 
-def role_columns(table: Table, schema: Schema, roles: RoleChoice) -> dict[str, int]:
+def role_columns(table: Table, schema: Schema, roles: RoleChoice) -> dict[str, tuple[int, ...]]:
     """Those of the training table's weights, counts and groups that a query has too."""
     columns = {}
-    for role, name in replace(roles, time=None).named().items():
-        column = schema.column_of(table, name)
-        if column is not None:
-            columns[role] = column
+    for role, given in roles.named().items():
+        if role not in ROLES_IN_A_QUERY:
+            continue
+        names = rejoined(table, tuple(part.strip() for part in given.split(",")))
+        found = [schema.column_of(table, name) for name in names]
+        if None in found:
+            notice(f"{table.origin.name} has no {given!r}, so {setting(role)} is for the fit alone")
         else:
-            notice(f"{table.origin.name} has no {name!r}, so {setting(role)} is for the fit alone")
+            columns[role] = tuple(column for column in found if column is not None)
     return columns
 
 
-def counted_rows(roles: Roles, usable: Bools) -> tuple[Bools, Counting]:
-    """Which usable rows of a query can be scored, and the counting of all its rows."""
-    scored = usable & roles.complete & roles.counted
-    copies = None if roles.counts is None else np.where(scored, roles.counts, 1).astype(np.intp)
-    return scored, Counting.of(len(scored), roles.weights, copies, roles.groups)
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """A model, and what is wanted of it: rows to write, or else outcomes to score."""
-
-    model: ClassifierModel
-    reader: QueryReader
-    gives_rows: bool
-    explain: Explainer | None = None
-
-
-@dataclass(frozen=True)
-class ScoredBatch:
-    """It has either `rows` or `outcome`, so that a cluster sends back only what is wanted."""
-
-    tally: Tally
-    labels: list[str]
-    rows: Results | None = None
-    outcome: Outcome | None = None
-
-
-def score_batch(scorer: Scorer, batch: Batch) -> ScoredBatch:
-    """Predicts one batch, here or on a cluster."""
-    model, table = scorer.model, table_of(batch)
-    query = scorer.reader.read(table, need_labels=not scorer.gives_rows)
-    found = model.predict(query.x)
-    outcome = Outcome(query.actual, found.predicted, found.posteriors, query.counting)
-    if not scorer.gives_rows:
-        scored = outcome.scored()
-        return ScoredBatch(Tally.of(scored), query.labels, outcome=scored)
-    texts = scorer.explain(model, query.x, found.predicted) if scorer.explain else {}
-    rows = result_rows(table, outcome, model.classes, texts)
-    return ScoredBatch(Tally.of(outcome), query.labels, rows=rows)
-
-
-def result_rows(
-    table: Table, outcome: Outcome, classes: tuple[str, ...], explanations: dict[str, Array]
-) -> Results:
-    """The user's cells, then the prediction, the posteriors and any explanations."""
-    results = Predictions(outcome.predicted, outcome.posteriors).table(classes)
-    return table.echoed().beside(results).beside(Results.of(explanations))
-
-
 @dataclass
-class QueryTest:
-    """A fitted model, examined on other rows. The batches can be read only once."""
+class QueryTest(Generic[Model, AnyOutcome]):
+    """A fitted model, tested on other rows. The batches can be read only once."""
 
-    model: ClassifierModel
+    learner: Learner[Model, AnyOutcome]
+    model: Model
     batches: Iterable[Batch]
     roles: RoleChoice = NO_ROLES
     roles_required: bool = False
     seed: int = 0
-    tally: Tally | None = field(default=None, init=False)  # of the rows that have been given
-
-    @property
-    def model_name(self) -> str:
-        """The kind of model."""
-        return self.model.name
-
-    @property
-    def schema(self) -> Schema:
-        """Its features."""
-        return self.model.schema
-
-    @property
-    def decision(self) -> Decision:
-        """Its priors, costs and threshold."""
-        return self.model.decision
 
     @cached_property
-    def labels(self) -> list[str]:
-        """The name of each label's number. `outcome` adds those that training never saw."""
-        return list(self.model.classes)
-
-    @cached_property
-    def outcome(self) -> Outcome:
-        """Every row that has a label and a prediction."""
-        outcomes = []
-        for batch in self._scored(gives_rows=False):
-            assert batch.outcome is not None
-            self.labels.extend(label for label in batch.labels if label not in self.labels)
-            numbers = np.array([self.labels.index(label) for label in batch.labels])
-            outcomes.append(replace(batch.outcome, actual=numbers[batch.outcome.actual]))
-        outcome = joined(outcomes)
+    def outcome(self) -> AnyOutcome:
+        """Every row that has a target and a prediction."""
+        shared = self.learner, self.model, self._reader_without_groups
+        parts: list[AnyOutcome] = list(stream_tasks(_batch_outcome, shared, self.batches))
+        outcome = parts[0].joined(parts)
         _require_rows(len(outcome))
         return outcome
 
     @property
-    def ranking_outcome(self) -> Outcome:
+    def ranking_outcome(self) -> AnyOutcome:
         """One fit scores all the rows, so they can all be ranked together."""
         return self.outcome
 
-    def importance(self) -> tuple[Floats, Floats]:
-        """Each feature's importance, and its standard error."""
+    def importance(self) -> Results:
+        """Each feature's permutation importance."""
         table = concatenated([table_of(batch) for batch in self.batches])
-        query = self._reader(self.roles).read(table, need_labels=True)
-        scored = query.actual >= 0
-        _require_rows(int(scored.sum()))
-        x, counting = query.x[scored], query.counting.take(scored)
-        shuffles = Shuffles.of(x, query.actual[scored], counting, self.seed)
-        found = rises(self.model, shuffles, np.arange(len(x)), counting)
-        return mean_rises([found], Folding((NoneOut(self.model.rows),), overlap=0, by_row=True))
+        query = self.reader.read(table, need_targets=True).scored()
+        _require_rows(len(query.x))
+        shuffles = Shuffles.of(query.x, query.targets, query.rows.weights, self.seed)
+        test = PermutationTest(self.learner, shuffles)
+        rises = test(self.model, np.arange(len(query.x)), query.rows)
+        return importance_table(self.model.schema.names, [rises], Folding.none_out(self.model.rows))
 
-    def rows(self, explain: Explainer | None) -> Iterator[Results]:
-        """Each batch beside its predictions, as it arrives."""
-        for batch in self._scored(gives_rows=True, explain=explain):
-            assert batch.rows is not None
-            self.tally = batch.tally.plus(self.tally)
-            yield batch.rows
+    def rows(
+        self, predictor: RowPredictor[Model, AnyTotals]
+    ) -> Iterator[tuple[Results, AnyTotals]]:
+        """Each batch beside its predictions, as it arrives, and its totals."""
+        shared = predictor, self.model, self._reader_without_groups
+        return stream_tasks(_batch_rows, shared, self.batches)
 
-    def _scored(self, gives_rows: bool, explain: Explainer | None = None) -> Iterator[ScoredBatch]:
-        # Groups change only standard errors, and these results have none.
-        reader = self._reader(replace(self.roles, group=None))
-        scorer = Scorer(self.model, reader, gives_rows, explain)
-        return stream_tasks(score_batch, scorer, self.batches)
-
-    def _reader(self, roles: RoleChoice) -> QueryReader:
+    @property
+    def reader(self) -> QueryReader:
+        """What turns a batch into arrays."""
         model = self.model
-        return QueryReader(model.schema, model.target, model.classes, roles, self.roles_required)
+        return QueryReader(
+            model.schema, model.target, model.classes, self.roles, self.roles_required
+        )
+
+    @property
+    def _reader_without_groups(self) -> QueryReader:
+        """Groups change only standard errors, which predictions and metrics do not have."""
+        return replace(self.reader, roles=replace(self.roles, group=None))
+
+
+def _batch_outcome(shared: tuple[Learner[Model, Any], Model, QueryReader], batch: Batch) -> Any:
+    learner, model, reader = shared
+    query = reader.read(table_of(batch), need_targets=True).scored()
+    model.warn_of_extrapolation(query.x)
+    return learner.outcome(model, query.x, query.targets, query.rows)
+
+
+def _batch_rows(
+    shared: tuple[RowPredictor[Model, Any], Model, QueryReader], batch: Batch
+) -> tuple[Results, Any]:
+    predictor, model, reader = shared
+    table = table_of(batch)
+    query = reader.read(table, need_targets=False)
+    model.warn_of_extrapolation(query.x)
+    results, totals = predictor(model, query.x, query.targets, query.rows.weights)
+    return table.echoed().beside(results), totals
 
 
 def _require_rows(rows: int) -> None:
     if not rows:
-        raise DensifyError("no row has both a label and a prediction, so there is nothing to score")
+        raise DensifyError(
+            "no row has both a target and a prediction, so there is nothing to score"
+        )

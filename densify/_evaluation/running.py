@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, Protocol, TypeVar
@@ -74,14 +75,23 @@ class Announcer:
     def tell(self, fits: Iterable[Sequence[Remark]]) -> None:
         """Takes the remarks of each fit. Those that count rows are added up."""
         about_rows: dict[str, Remark] = {}
+        fits = list(fits)
+        givers = Counter(kind for remarks in fits for kind in set(map(_kind_of, remarks)))
         for remarks in fits:
             earlier = set(self._kinds)
             for remark in remarks:
                 if remark.kind == "rows":
                     so_far = about_rows.get(remark.message, replace(remark, rows=0))
                     about_rows[remark.message] = replace(so_far, rows=so_far.rows + remark.rows)
-                elif (kind := _PARTICULARS.sub("", remark.message)) not in earlier:
+                elif (kind := _kind_of(remark)) not in earlier:
                     self._kinds.add(kind)
+                    if givers[kind] < len(fits):
+                        share = f"in {givers[kind]} of {len(fits)} folds, "
+                        remark = replace(remark, message=share + remark.message)
                     remark.tell(listener())
         for remark in about_rows.values():
             remark.tell(listener())
+
+
+def _kind_of(remark: Remark) -> str:
+    return _PARTICULARS.sub("", remark.message)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from densify._core.arrays import Floats, Ints, sums_by
-from densify._evaluation.counting import Counting
-from densify._evaluation.metrics import BY_ROW, Outcome
+from densify._evaluation.metrics import Outcome
+from densify._evaluation.outcomes import BaseOutcome, ScoredRows
 from densify._evaluation.plan import Folding
 
 JACKKNIFE_PARTS = 20
@@ -49,26 +49,28 @@ class Spread:
         return float(stdtrit(max(self.times.sum() - 1, 1), UPPER_POINT))
 
 
-def spread_of_mean(values: Floats, counting: Counting, folding: Folding) -> Spread:
+def spread_of_mean(values: Floats, rows: ScoredRows, folding: Folding) -> Spread:
     """For a score that is the weighted mean of one value per row."""
+    weights = rows.weights
     if not folding.by_row:
-        means = [counting.take(rows).mean(values[rows]) for rows in counting.rows_by_fold()]
+        means = [weights.take(fold).mean(values[fold]) for fold in rows.by_fold()]
         return Spread.of(means, folding.overlap)
-    # The sandwich: a unit's value is its pull on the mean, times the number of units.
-    pulls = counting.mass * (values - counting.mean(values))
-    if counting.groups is None:
-        return Spread(pulls / counting.copies, counting.copies, folding.overlap)
-    by_group = sums_by(np.unique(counting.groups, return_inverse=True)[1], pulls)
-    return Spread.of(by_group * len(by_group) / counting.size, folding.overlap)
+    # Sandwich estimator: a unit's value is its influence on the mean, times the number of units.
+    influences = weights.mass * (values - weights.mean(values))
+    if rows.groups is None:
+        return Spread(influences / weights.observations, weights.observations, folding.overlap)
+    by_group = sums_by(np.unique(rows.groups, return_inverse=True)[1], influences)
+    return Spread.of(by_group * len(by_group) / weights.size, folding.overlap)
 
 
-def spread_of_metric(outcome: Outcome, metric: str, folding: Folding) -> Spread:
+def spread_of_metric(outcome: BaseOutcome, metric: str, folding: Folding) -> Spread:
     """For any of the metrics."""
-    if metric in BY_ROW:
-        return spread_of_mean(BY_ROW[metric](outcome), outcome.counting, folding)
+    if (values := outcome.by_row(metric)) is not None:
+        return spread_of_mean(values, outcome.rows, folding)
+    assert isinstance(outcome, Outcome)  # Only F1 and the AUC rank models and are no means.
     if folding.by_row:
         return Spread.of(_jackknife(outcome, metric), folding.overlap)
-    folds = [outcome.take(rows) for rows in outcome.counting.rows_by_fold()]
+    folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]
     if metric == "auc":
         folds = [fold for fold in folds if np.ptp(fold.actual) > 0]
     return Spread.of([fold.metric(metric) for fold in folds], folding.overlap)
@@ -76,23 +78,24 @@ def spread_of_metric(outcome: Outcome, metric: str, folding: Folding) -> Spread:
 
 def _jackknife(outcome: Outcome, metric: str) -> list[float]:
     """Pseudo-values, from leaving out each part of the rows in turn."""
-    if outcome.counting.groups is None:
+    if outcome.rows.groups is None:
         outcome = outcome.take(np.argsort(outcome.actual, kind="stable"))
-        ends = np.cumsum(outcome.counting.copies)
-        starts = ends - outcome.counting.copies
+        ends = np.cumsum(outcome.weights.observations)
+        starts = ends - outcome.weights.observations
     else:
-        starts = np.unique(outcome.counting.groups, return_inverse=True)[1]
+        starts = np.unique(outcome.rows.groups, return_inverse=True)[1]
         ends = starts + 1
     # Units are dealt to the parts like cards, and a row holds those from its start to its end.
     parts = min(JACKKNIFE_PARTS, int(ends.max()))
     if parts < 2:
         return []
-    whole, copies = outcome.metric(metric), outcome.counting.copies
-    copies_in_a_unit = copies // (ends - starts)
+    whole, counts = outcome.metric(metric), outcome.weights.observations
+    count_of_a_unit = counts // (ends - starts)
     pseudo_values = []
     for part in range(parts):
         dealt = (ends - 1 - part) // parts - (starts - 1 - part) // parts
-        left = copies - dealt * copies_in_a_unit
-        rest = replace(outcome, counting=replace(outcome.counting, copies=left)).take(left > 0)
+        left = counts - dealt * count_of_a_unit
+        rows = replace(outcome.rows, weights=outcome.weights.with_counts(left))
+        rest = replace(outcome, rows=rows).take(left > 0)
         pseudo_values.append(parts * whole - (parts - 1) * rest.metric(metric))
     return pseudo_values

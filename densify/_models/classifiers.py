@@ -1,38 +1,32 @@
-"""The priors, costs, positive class and threshold that a user asks for."""
+"""A fitted classifier with its columns, and the priors and costs by which it decides."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints, spans
 from densify._core.classifiers import baseline
-from densify._core.classifiers.base import Fit
+from densify._core.classifiers.base import Classifier, Fit
 from densify._core.classifiers.decision import Decision
 from densify._core.features.encoding import informative
 from densify._core.forecast import forecasting
 from densify._core.records import stored
 from densify._core.sample import Sample
-from densify._core.tuning import Choice, with_copies_together, without_absent_classes
-from densify._core.weights import quantiles
+from densify._core.tuning import Choice, Trial, with_copies_together, without_absent_classes
 from densify._data import cells
 from densify._data.columns import CodedColumn
-from densify._data.labelled import Labelled
 from densify._data.results import Results
 from densify._data.schema import Schema
-from densify._data.table import Table
-from densify._errors import DensifyError, OptionError
-from densify._feedback import counted, listed, notice, warn_rows
+from densify._data.supervised import TrainingData
+from densify._errors import OptionError
+from densify._feedback import counted, listed, notice
 from densify._models.registry import CLASSIFIERS
+from densify._models.supervised import SCORED_CELLS, resolved_settings, typical_values
 from densify._options.settings import Spec
 from densify._setting_names import setting
 
 ROUNDING_OF_PRIORS = 0.011  # so that 0.33, 0.33 and 0.33 will do
 SECOND_CLASS = 1
-
-SCORED_CELLS = 1 << 24
-MOST_DESCRIBED_VALUES = 8
-TYPICAL_LEVELS = (1 / 6, 1 / 2, 5 / 6)  # the middles of the thirds of a column
 
 
 @dataclass(frozen=True)
@@ -63,7 +57,7 @@ class DecisionChoice:
             costs = _by_class(self.costs, classes, "costs", default=1.0)
             decision = replace(decision, costs=costs, threshold=None)
         if self.positive is not None:
-            decision = replace(decision, positive=_number(self.positive, classes, "positive"))
+            decision = replace(decision, positive=class_number(self.positive, classes, "positive"))
         if self.threshold is not None:
             decision = replace(decision, threshold=self.threshold)
         if self.threshold is not None and self.costs is not None:
@@ -90,11 +84,11 @@ def _by_class(
 ) -> Floats:
     values = np.full(len(classes), default)
     for label, amount in amounts.items():
-        values[_number(label, classes, name)] = amount
+        values[class_number(label, classes, name)] = amount
     return values
 
 
-def _number(label: str, classes: tuple[str, ...], name: str) -> int:
+def class_number(label: str, classes: tuple[str, ...], name: str) -> int:
     """The class that the setting of that name means, in whichever spelling."""
     (number,) = cells.codes_of([label.strip()], classes)
     if number == cells.NO_LABEL:
@@ -114,9 +108,9 @@ class Predictions:
         """For rows that have not been scored."""
         return cls(np.full(rows, cells.NO_LABEL), np.full((rows, classes), np.nan))
 
-    def fill(self, rows: Array | slice, other: "Predictions") -> None:
-        """Puts the other predictions in these rows."""
-        self.predicted[rows], self.posteriors[rows] = other.predicted, other.posteriors
+    def fill(self, rows: Array, predicted: Ints, posteriors: Floats) -> None:
+        """Puts predictions in these rows."""
+        self.predicted[rows], self.posteriors[rows] = predicted, posteriors
 
     def table(self, classes: tuple[str, ...]) -> Results:
         """The columns `predicted` and `p_CLASS`."""
@@ -137,6 +131,7 @@ class Predictions:
     "decision",
     "label_type",
     "typical",
+    "spellings",
 )
 @dataclass(frozen=True)
 class ClassifierModel:
@@ -152,11 +147,34 @@ class ClassifierModel:
     decision: Decision
     label_type: str = "str"  # what the Python API turns the classes back into
     typical: Floats | None = None  # each feature's quantiles at TYPICAL_LEVELS, one row per level
+    spellings: tuple[str, ...] | None = None  # the classes as a Python caller wrote them
 
     @property
     def command(self) -> str:
         """The command that can load it."""
         return "classify"
+
+    @property
+    def estimator(self) -> Classifier:
+        """The classifier inside."""
+        return self.fit.classifier
+
+    @property
+    def chosen(self) -> dict[str, Choice]:
+        """The settings that the fit decided for itself."""
+        return self.fit.chosen
+
+    @property
+    def trials(self) -> tuple[Trial, ...]:
+        """The candidates that tuning tried."""
+        return self.fit.trials
+
+    def warn_of_extrapolation(self, x: Floats) -> None:
+        """No warning is needed: far from the fitted rows, the nearest class is a fair answer."""
+
+    def try_out(self) -> None:
+        """Predicts one row, which fails if the parts of a file do not fit together."""
+        self.predict(np.zeros((1, len(self.schema.features))))
 
     def predict(self, x: Floats) -> Predictions:
         """The class and the posteriors of each row."""
@@ -170,27 +188,13 @@ class ClassifierModel:
         with forecasting(job, quicker, has_more_steps):
             for part in parts:
                 rows = usable[part]
-                result.fill(rows, Predictions(*self.decision.apply(self.fit.classifier, x[rows])))
+                result.fill(rows, *self.decision.apply(self.fit.classifier, x[rows]))
         return result
 
 
-def describe(name: str, choices: Sequence[dict[str, Choice]]) -> str:
-    """What one fit chose, or what the fits of several folds did."""
-    parts = []
-    for key in dict.fromkeys(key for chosen in choices for key in chosen):
-        values = [shown(value) for value in sorted({own[key] for own in choices if key in own})]
-        if len(values) > MOST_DESCRIBED_VALUES:
-            values[MOST_DESCRIBED_VALUES:] = ["…"]
-        parts.append(f"{key} = {', '.join(values)}")
-    return f"{name}: {'; '.join(parts)}" if parts else name
-
-
-def shown(value: Choice) -> str:
-    """A setting's value as a user would type it."""
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def fit_classifier(data: Labelled, spec: Spec, choice: DecisionChoice) -> ClassifierModel:
+def fit_classifier(
+    data: TrainingData[Sample], spec: Spec, choice: DecisionChoice
+) -> ClassifierModel:
     """Fits the model that the spec names."""
     sample = data.sample
     decision = choice.for_sample(sample)
@@ -200,10 +204,7 @@ def fit_classifier(data: Labelled, spec: Spec, choice: DecisionChoice) -> Classi
         fit = baseline.fit(seen, baseline.Options())
     else:
         fit = CLASSIFIERS.fit(with_copies_together(seen), spec)
-    # Only what the fit decided for itself is worth a notice.
-    decided = {key: value for key, value in fit.chosen.items() if value != spec.settings.get(key)}
-    settings = {key: value for key, value in (spec.settings | decided).items() if value is not None}
-    mass = sample.weights.uneven_mass
+    settings, decided = resolved_settings(spec, fit.chosen)
     return ClassifierModel(
         data.schema,
         data.target,
@@ -213,30 +214,5 @@ def fit_classifier(data: Labelled, spec: Spec, choice: DecisionChoice) -> Classi
         sample.size,
         replace(fit, chosen=decided),
         decision,
-        typical=np.column_stack([quantiles(column, mass, TYPICAL_LEVELS) for column in sample.x.T]),
+        typical=typical_values(sample),
     )
-
-
-def actual_labels(table: Table, schema: Schema, target: str, required: bool) -> list[str] | None:
-    """The target's cells in a query, with "" for no label, or None if it has no such column."""
-    column = schema.column_of(table, target)
-    if column is None:
-        if required:
-            raise DensifyError(
-                f"{table.origin.name} has no column {target!r}, so nothing can be scored"
-            )
-        return None
-    return ["" if text in table.origin.na else text for text in cells.texts(table, column)]
-
-
-def label_numbers(labels: list[str], classes: list[str], known: int) -> Ints:
-    """Labels that training never saw are added to `classes`, after the `known` ones."""
-    classes.extend(cells.levels_of(labels, frozenset([*classes, ""])))
-    numbers = cells.codes_of(labels, classes)
-    if len(unseen := np.flatnonzero(numbers >= known)):
-        warn_rows(
-            len(unseen),
-            "the label is one that training never saw, which counts as an error",
-            labels[unseen[0]],
-        )
-    return numbers

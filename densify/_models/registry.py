@@ -1,4 +1,4 @@
-"""The kinds of model in a family, by name. Each is imported only when a run asks for it."""
+"""Every classifier and regressor, by name. Each is imported only when a run asks for it."""
 
 import dataclasses
 import importlib
@@ -11,13 +11,14 @@ from densify._options.settings import Setting, Spec
 
 if TYPE_CHECKING:
     from densify._core.classifiers.base import Fit
-    from densify._core.sample import Sample
+    from densify._core.regressors.base import RegressionFit
+    from densify._core.sample import RegressionSample, Sample
 
 
 Rows = TypeVar("Rows")
 Fitted = TypeVar("Fitted")
 
-_MODULES = {
+_CLASSIFIER_MODULES = {
     "knn": "knn",
     "parzen": "parzen",
     "logistic": "logistic",
@@ -25,6 +26,13 @@ _MODULES = {
     "qda": "qda",
     "naive-bayes": "naive_bayes",
     "kernel-machine": "kernel_machine",
+    "baseline": "baseline",
+}
+_REGRESSOR_MODULES = {
+    "kernel-machine": "kernel_machine",
+    "knn": "knn",
+    "parzen": "parzen",
+    "linear": "linear",
     "baseline": "baseline",
 }
 
@@ -68,5 +76,8 @@ class Registry(Mapping[str, tuple[Setting, ...]], Generic[Rows, Fitted]):
 
 
 CLASSIFIERS: "Registry[Sample, Fit]" = Registry(
-    "densify._core.classifiers", _MODULES, MODEL_SETTINGS
+    "densify._core.classifiers", _CLASSIFIER_MODULES, MODEL_SETTINGS
+)
+REGRESSORS: "Registry[RegressionSample, RegressionFit]" = Registry(
+    "densify._core.regressors", _REGRESSOR_MODULES, MODEL_SETTINGS
 )

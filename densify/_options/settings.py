@@ -83,7 +83,13 @@ def make_spec(catalogue: Catalogue, text: str, flags: Mapping[str, Any] | None =
         raise OptionError(
             f"{setting('schedule')} says how {alpha} shrinks with n, so it needs {alpha}"
         )
-    return Spec(name, parsed(catalogue[name], given), _join(name, given))
+    settings = parsed(catalogue[name], given)
+    if settings.get("distance") == "cosine" and "scale" in given and settings["scale"] != "none":
+        raise OptionError(
+            f"{setting('distance', 'cosine')} measures angles between unscaled rows, "
+            f"so leave out {setting('scale')}"
+        )
+    return Spec(name, settings, _join(name, given))
 
 
 def expand_specs(catalogue: Catalogue, texts: Iterable[str]) -> list[Spec]:

@@ -9,9 +9,9 @@ from numpy.random import Generator
 
 from densify._core.distances import pairwise_squares
 from densify._core.workers import map_blocks
-from densify._data.labelled import labelled_rows
 from densify._data.results import Results
 from densify._data.schema import ColumnChoice
+from densify._data.supervised import labelled_rows
 from densify._data.table import Table
 from densify._feedback import collected_warnings
 from densify._models.classifiers import DecisionChoice, fit_classifier

@@ -172,7 +172,7 @@ def test_a_warning_from_a_report_points_at_the_caller():
     x, y = np.arange(20.0), ["a"] * 10 + ["b"] * 10
     model = densify.fit_classifier(x, y, model="logistic")
     with pytest.warns(densify.DensifyWarning, match="separa") as heard:
-        model.report("classes")
+        model.report("coefficients")
     assert {warning.filename for warning in heard} == {__file__}
 
 

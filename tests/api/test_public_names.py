@@ -13,7 +13,13 @@ def test_the_public_names():
         "Classifier",
         "Density",
         "OutlierMonitor",
+        "Regressor",
+        "drift",
         "fit_outliers",
+        "fit_regressor",
+        "impute",
+        "neighbours",
+        "synthesize",
     }
     assert released <= set(densify.__all__)
     assert all(getattr(densify, name) for name in densify.__all__)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from unittest.mock import Mock
 
 import pandas as pd
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 from densify import DensifyError
 from densify._cluster import cluster_at, connection, dispatch
@@ -68,6 +69,9 @@ def assert_same_rows(got, expected):
         "outliers penguins.csv --rate 0.05",
         "classify penguins.csv -m parzen --explain",
         "classify iris.csv -m qda --query iris.csv --report confusion",
+        "regress penguins.csv -t body_mass_g -m knn --explain",
+        "regress iris.csv -t petal_width -m linear --query iris.csv --levels 0.2",
+        "compare iris.csv -t petal_width --regress -m linear -m baseline",
         "compare penguins.csv -m lda -m knn:k=1,500",
         "compare iris.csv --density -m parzen -m knn-density",
     ],
@@ -164,3 +168,27 @@ def test_a_lost_worker_loses_no_row_and_a_lost_scheduler_leaves_no_file(cli, scr
     assert_same_rows(Path("spread.csv").read_text(), cli("parzen --load m.npz q.csv", q=query).out)
     assert (status, said) == (1, f"error: lost the connection to the scheduler at {address}\n")
     assert not Path("lost.csv").exists()
+
+
+def test_an_adaptive_cluster_with_no_workers_yet_starts_one():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **settings) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=50)
+        with cluster_at(cluster.scheduler_address, None):
+            assert run_tasks(pow, 3, range(4), "") == [1, 3, 9, 27]
+
+
+def test_a_worker_that_is_lost_while_the_model_is_sent(scratch, monkeypatch):
+    with started_cluster(scratch, 2) as (address, _, workers):
+        victim = workers[0].pid
+
+        class FatalJob(dispatch.Job):
+            def setup(self, worker):
+                if os.getpid() == victim:
+                    os._exit(1)
+
+        monkeypatch.setattr(dispatch, "Job", FatalJob)
+        with cluster_at(address, None):
+            assert run_tasks(pow, 3, range(4), "") == [1, 3, 9, 27]
+        assert workers[0].wait(timeout=60) == 1

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from densify._evaluation.default_models import pick
+from densify._evaluation.supervised_comparison import pick
 
 
 @pytest.mark.parametrize(

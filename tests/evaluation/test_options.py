@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from densify._evaluation import classifier_comparison
+from densify._evaluation import supervised_comparison
 from densify._models.registry import CLASSIFIERS
 from densify._options.settings import expand_specs
 from tests.reference import blobs, csv_text
@@ -77,8 +77,8 @@ def test_the_pick_goes_first_and_is_saved(metric, cli, monkeypatch):
         return len(names) - 1
 
     specs = expand_specs(CLASSIFIERS, ["baseline", "lda", "knn:k=100"])
-    monkeypatch.setattr(classifier_comparison, "default_specs", lambda: specs)
-    monkeypatch.setattr(classifier_comparison, "pick", pick_the_last)
+    monkeypatch.setattr(supervised_comparison, "default_classifiers", lambda: specs)
+    monkeypatch.setattr(supervised_comparison, "pick", pick_the_last)
     named = cli(f"compare iris.csv -m baseline -m lda -m knn:k=100 --metric {metric}")
     assert told == {}
     got = cli(f"compare iris.csv --metric {metric} --save m")

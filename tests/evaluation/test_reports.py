@@ -10,9 +10,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import densify
 from densify._core.ordering import fold_numbers
+from densify._core.weights import RowWeights
 from densify._evaluation import importance
-from densify._evaluation.counting import Counting
 from densify._evaluation.metrics import Outcome
+from densify._evaluation.outcomes import ScoredRows
 from densify._reports.classifiers import thresholds
 from tests.reference import blobs, csv_text, log_parzen
 
@@ -289,7 +290,13 @@ def test_densities_are_compared_in_the_datas_units(cli, rng):
 
 def test_posteriors_that_differ_by_round_off_are_one_threshold():
     p = np.array([0.3, 0.1 + 0.2, 0.8])
-    outcome = Outcome(np.array([0, 1, 1]), np.array([0, 0, 1]), np.c_[1 - p, p], Counting.of(3))
+    outcome = Outcome(
+        np.array([0, 1, 1]),
+        np.array([0, 0, 1]),
+        np.c_[1 - p, p],
+        ("a", "b"),
+        rows=ScoredRows.of(RowWeights(3)),
+    )
     table = thresholds(outcome, 1, np.ones(2))
     assert (table["threshold"].tolist(), table["tp"].tolist()) == ([0.3, 0.8], [2, 1])
 

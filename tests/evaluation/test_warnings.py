@@ -112,13 +112,13 @@ def test_a_target_of_whole_measurements(values, warned, cli):
     assert "measurement" not in cli(f"{command} --categorical wage").err
 
 
-def test_a_warning_that_the_folds_repeat_in_other_words_is_given_once(cli, rng):
+def test_a_notice_that_the_folds_repeat_in_other_words_is_given_once(cli, rng):
     """Each fold lacks the one row that gives another column its spread in class 0."""
     y, x = np.arange(40) % 2, rng.normal(size=(40, 6))
     x[y == 0] = np.eye(20, 6)
     table = csv_text("a,b,c,d,e,f,y", *x.T, y)
     for options in ("", "--save m --report metrics"):
-        found = warnings(cli(f"classify t.csv -m qda --folds loo {options}", t=table))
+        found = cli(f"classify t.csv -m qda --folds loo {options}", t=table).err.splitlines()
         assert len([line for line in found if "singular" in line]) == 1
 
 
@@ -146,3 +146,12 @@ def test_counts_of_detailed_rows_leak_and_counts_of_categories_do_not(cli, rng):
     assert warnings(cli(f"{command} --counts n --query t.csv")) == []
     coarse = csv_text("a,n,y", np.arange(60) // 20 + y, counts, y)
     assert warnings(cli(f"{command} --counts n", t=coarse)) == []
+
+
+def test_what_holds_in_only_some_folds_says_so(cli):
+    """Only the folds that hold out one of the two crossed rows can be separated."""
+    y = np.array([0] * 9 + [1, 0] + [1] * 9)
+    said = cli(
+        "classify t.csv -m logistic --folds loo", t=csv_text("x,y", np.arange(20) / 7, y)
+    ).err
+    assert "in 2 of 20 folds, " in said

@@ -8,6 +8,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import special
 
+import densify
 from densify._core.classifiers import parzen
 from densify._io.model_files.archive import load_model
 from densify._models.registry import CLASSIFIERS
@@ -139,3 +140,15 @@ def test_a_thinned_stand_in_keeps_the_classes_masses(rng, monkeypatch):
     assert [len(own.rows) for own in densities] == [150, 150]
     assert_allclose([own.weights.sum() for own in densities], [400, 800])
     assert_allclose(densities[0].window.bandwidth, 4 / np.sqrt(2 + 2) * 4 ** (1 / 6))
+
+
+def test_reasons_toward_a_class_that_was_not_predicted(rng, cli):
+    x = rng.normal(size=(400, 2))
+    y = np.where(rng.logistic(2 * x[:, 0] + 2 * x[:, 1]) > 0, "yes", "no")
+    command = "classify t.csv -m logistic --query q.csv --explain"
+    files = {"t": csv_text("a,b,y", *x.T, y), "q": "a,b\n1,-2\n"}
+    plain, toward = cli(command, **files), cli(f"{command} --toward yes")
+    assert (plain.column("predicted"), plain.column("reason")) == (["no"], ["b"])
+    assert (toward.column("predicted"), toward.column("reason")) == (["no"], ["a"])
+    assert cli(f"{command} --save m").status == 0
+    assert densify.load("m").explain([[1, -2]], toward="yes").reason.tolist() == ["a"]

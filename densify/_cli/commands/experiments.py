@@ -1,5 +1,7 @@
 """The flags and the help of `densify simulate` and `densify curse`."""
 
+from dataclasses import dataclass, replace
+
 import click
 
 from densify._cli import flags
@@ -9,15 +11,43 @@ from densify._options.settings import Setting
 from densify._synthetic.mixtures import MARRON_WAND
 
 NAMES = ("normal", "uniform", *MARRON_WAND, "two-gaussians", "circles", "xor")
-ROWS = Setting("n", parsers.whole(1), "N", "Rows to draw.", 1000)
+DEFAULT_ROWS, DEFAULT_DIMS, DEFAULT_FRACTION = 1000, (1, 2, 10, 100), 0.1
+ROWS = Setting("n", parsers.whole(1), "N", "Rows to draw.", DEFAULT_ROWS)
 
 CURSE_SETTINGS = (
     Setting(
-        "dims", parsers.several(parsers.whole(1)), "D,D", "The dimensions to try.", "1,2,10,100"
+        "dims",
+        parsers.several(parsers.whole(1)),
+        "D,D",
+        "The dimensions to try.",
+        ",".join(map(str, DEFAULT_DIMS)),
     ),
-    Setting("n", parsers.whole(4), "N", "Training rows.", 1000),
-    Setting("fraction", parsers.fraction, "F", "The share of the unit cube that edge is for.", 0.1),
+    Setting("n", parsers.whole(4), "N", "Training rows.", DEFAULT_ROWS),
+    Setting(
+        "fraction",
+        parsers.fraction,
+        "F",
+        "The share of the unit cube that edge is for.",
+        DEFAULT_FRACTION,
+    ),
 )
+
+
+@dataclass(frozen=True)
+class SimulateRequest:
+    name: str
+    n: int = DEFAULT_ROWS
+    dim: int | None = None
+    truth: bool = False
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class CurseRequest:
+    dims: tuple[int, ...] = DEFAULT_DIMS
+    n: int = DEFAULT_ROWS
+    fraction: float = DEFAULT_FRACTION
+    seed: int = 0
 
 
 def _names_starting(context: click.Context, argument: click.Parameter, start: str) -> list[str]:
@@ -52,11 +82,12 @@ def simulate(given: flags.CommandLine) -> None:
     """
     from densify._cli.handlers.experiments import draw
 
+    request = given.request(SimulateRequest)
     try:
-        name = parsers.choice(*NAMES)(given["name"])
+        name = parsers.choice(*NAMES)(request.name)
     except ValueError as wanted:
         raise click.UsageError(f"NAME must be {wanted}.") from None
-    draw(given, name, given.value(ROWS))
+    draw(given, replace(request, name=name))
 
 
 @flags.command(
@@ -76,4 +107,4 @@ def curse(given: flags.CommandLine) -> None:
     """
     from densify._cli.handlers.experiments import measure
 
-    measure(given, *map(given.value, CURSE_SETTINGS))
+    measure(given, given.request(CurseRequest))

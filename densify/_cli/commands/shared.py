@@ -14,7 +14,7 @@ from densify._options.settings import Setting, word_setting
 
 SAVE = path("--save", metavar="MODEL", help="Store the fitted model in this file.")
 LOAD = path("--load", metavar="MODEL", help="Score FILE with a stored model.")
-TARGET = text("target", "COL", "The column of labels. [default: the last]", "-t")
+TARGET = text("target", "COL", "The column to predict. [default: the last]", "-t")
 COLUMNS = options_for(COLUMN_SETTINGS)
 LABELS_AND_COLUMNS = [TARGET, *COLUMNS, option(CATEGORICAL)]
 DECISION = options_for(DECISION_SETTINGS)

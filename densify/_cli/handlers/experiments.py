@@ -1,26 +1,23 @@
 """What `simulate` and `curse` do."""
 
-from collections.abc import Sequence
-
+from densify._cli.commands.experiments import CurseRequest, SimulateRequest
 from densify._cli.flags import CommandLine
 from densify._cli.run import started
-from densify._options.catalogue.general import SEED
 from densify._synthetic.curse import curse
 from densify._synthetic.simulation import simulate
 
 
-def draw(flags: CommandLine, name: str, rows: int) -> None:
+def draw(line: CommandLine, request: SimulateRequest) -> None:
     """Writes rows from the named distribution."""
-    with started(flags) as run:
-        run.outputs.emit(
-            [simulate(name, rows, flags["dim"], flags.given("truth"), flags.value(SEED))]
-        )
+    with started(line) as run:
+        rows = simulate(request.name, request.n, request.dim, request.truth, request.seed)
+        run.outputs.emit([rows])
 
 
-def measure(flags: CommandLine, dims: Sequence[int], n: int, fraction: float) -> None:
+def measure(line: CommandLine, request: CurseRequest) -> None:
     """Runs the experiment in each dimension."""
-    with started(flags) as run:
-        table = curse(dims, n, fraction, flags.value(SEED))
+    with started(line) as run:
+        table = curse(request.dims, request.n, request.fraction, request.seed)
         run.outputs.emit([table])
         if run.pictures.wanted:
             from densify._display.charts.comparison import curse_charts

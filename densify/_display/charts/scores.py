@@ -41,7 +41,7 @@ def roc_charts(outcome: Outcome, classes: Sequence[str], positive: int) -> list[
     Scores from different fits do not compare, so each fold has a curve of its own, and their mean
     is drawn (Fawcett's vertical averaging). Its area is the mean of theirs, as in the metrics.
     """
-    folds = [outcome.take(rows) for rows in outcome.counting.rows_by_fold()]
+    folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]
     series, sizes = [], []
     for label in [positive] if len(classes) == 2 else range(len(classes)):
         mixed = [fold for fold in folds if 0 < np.mean(fold.actual == label) < 1]

@@ -24,9 +24,10 @@ from densify._models.classifiers import ClassifierModel
 from densify._models.densities.model import DensityModel
 from densify._models.densities.registry import DENSITIES
 from densify._models.outliers.model import OutlierModel
-from densify._models.registry import CLASSIFIERS
+from densify._models.registry import CLASSIFIERS, REGRESSORS
+from densify._models.regressors import RegressorModel
 
-Model = DensityModel | ClassifierModel | OutlierModel
+Model = DensityModel | ClassifierModel | RegressorModel | OutlierModel
 FORMAT, VERSION = "densify-model", 3
 BYTES_PER_MEMBER = 256  # at most, for an array's own header
 
@@ -34,6 +35,7 @@ BYTES_PER_MEMBER = 256  # at most, for an array's own header
 def all_record_kinds() -> Mapping[str, RecordKind]:
     """Every record that a model file can hold, by its tag."""
     CLASSIFIERS.import_all()
+    REGRESSORS.import_all()
     DENSITIES.import_all()
     return RECORD_KINDS
 
@@ -141,9 +143,7 @@ def _array(archive: zipfile.ZipFile, name: str) -> Array:
 def _try_out(model: Model) -> None:
     """Parts that do not fit together fail here, and not halfway through the user's rows."""
     with collected_warnings():
-        if isinstance(model, ClassifierModel):
-            model.predict(np.zeros((1, len(model.schema.features))))
-        elif isinstance(model, OutlierModel):
+        if not isinstance(model, DensityModel):
             model.try_out()
         elif any(
             density.rows.shape[1] != len(model.schema.features) for density in model.densities

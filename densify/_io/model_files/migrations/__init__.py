@@ -7,6 +7,7 @@ from densify._io.model_files.migrations import (
     machine,
     outliers,
     sums,
+    supervised,
     tables,
 )
 from densify._io.model_files.migrations.steps import Migrations
@@ -19,6 +20,7 @@ _FROM_VERSION: dict[int, Migrations] = {
     | machine.FROM_2
     | outliers.FROM_2
     | sums.FROM_2
+    | supervised.FROM_2
     | tables.FROM_2,
 }
 
