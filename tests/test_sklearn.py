@@ -1,10 +1,12 @@
 import inspect
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -107,3 +109,22 @@ def test_labels_come_back_as_they_were_given(labels, rng, scratch):
     assert fitted.classes_[fitted.predict_proba(x).argmax(axis=1)].tolist() == y.tolist()
     fitted.model_.save("m.npz")
     assert densify.load("m.npz").predict(x).tolist() == y.tolist()
+
+
+def test_the_imputer_works_in_a_pipeline_and_learns_nothing_at_transform(rng):
+    a = rng.normal(size=120)
+    x = np.column_stack([a, 2 * a + 0.05 * rng.normal(size=120)])
+    x[::10, 1] = np.nan
+    pipeline = make_pipeline(DensifyImputer(), LinearRegression()).fit(x, 3 * a)
+    query = np.vstack([[np.nan, 2], np.column_stack([a, -2 * a])])
+    assert pipeline.predict(query)[0] == pytest.approx(3, abs=0.2)
+    assert pipeline[0].transform(query)[0] == pytest.approx(pipeline[0].transform(query[:1])[0])
+
+
+def test_the_imputer_fills_categories_and_survives_pickling(rng):
+    a = rng.normal(size=80)
+    imputer = DensifyImputer().fit(pd.DataFrame({"a": a, "side": np.where(a > 0, "up", "down")}))
+    query = pd.DataFrame({"a": [-2.0, 2], "side": [None, "down"]}, index=[7, 3])
+    filled = pickle.loads(pickle.dumps(imputer)).transform(query)
+    assert filled.side.to_dict() == {7: "down", 3: "down"}
+    assert imputer.get_feature_names_out().tolist() == ["a", "side"]

@@ -26,39 +26,49 @@ from densify._setting_names import naming_flags
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 OTHER_SPELLINGS = {"neighbors": "neighbours"}
+COMMANDS_BY_JOB = {
+    "Estimate a density": [parzen, knn_density],
+    "Check a table": [outliers, drift],
+    "Predict a column": [classify, regress, compare],
+    "Make, mend and match rows": [synthesize, impute, neighbours],
+    "Teach and experiment": [simulate, curse],
+}
+SUMMARY_WIDTH = 80  # of a command's line in the help
 
 
 class _Group(click.Group):
+    """Its help lists the commands by job."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, OTHER_SPELLINGS.get(cmd_name, cmd_name))
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, commands in COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [
+                        (str(own.name).ljust(width), own.get_short_help_str(SUMMARY_WIDTH))
+                        for own in commands
+                    ]
+                )
+
 
 @click.group(
     cls=_Group,
-    commands=[
-        parzen,
-        knn_density,
-        outliers,
-        drift,
-        classify,
-        regress,
-        compare,
-        synthesize,
-        impute,
-        neighbours,
-        simulate,
-        curse,
-    ],
+    commands=[command for commands in COMMANDS_BY_JOB.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="""\b
 Examples:
   densify parzen penguins.csv -c flipper_length_mm --grid 200 --plot
   densify outliers penguins.csv --flagged
+  densify drift january.csv february.csv --check
   densify compare penguins.csv -t species --save best.npz
-  densify classify --load best.npz new.csv -o predictions.csv
+  densify regress sales.csv -t price --query listings.csv
+
 \b
 Shell completion (or zsh_source, fish_source):
   eval "$(_DENSIFY_COMPLETE=bash_source densify)"
@@ -66,7 +76,7 @@ Shell completion (or zsh_source, fish_source):
 )
 @click.version_option(__version__, message="densify %(version)s")
 def densify() -> None:
-    """Density estimates, odd rows and classifiers, straight from CSV files.
+    """Kernel density estimation, outlier detection, classification and regression on CSV files.
 
     FILE may also be Parquet, JSON Lines or an Excel workbook. Results are a table at a terminal,
     and CSV in a pipe. `densify COMMAND --help` lists a command's options.

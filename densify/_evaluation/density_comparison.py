@@ -151,6 +151,8 @@ def _refusals(table: Table, data: DensityData, specs: Sequence[Spec]) -> dict[st
 
 def _default_specs(data: DensityData, rows: Rows) -> list[Spec]:
     names = ["parzen:bandwidth=auto,scott,silverman,lscv,mlcv"]
+    if data.transform.geo:
+        return expand_specs(DENSITIES, [*names, "parzen:adaptive=true"])
     names.append("parzen:bandwidth=sj" if data.x.shape[1] == 1 else "parzen:covariance=full")
     names.append("parzen:adaptive=true")
     wraps = any(axis.period is not None for axis in data.transform.axes)

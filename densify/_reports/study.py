@@ -12,6 +12,7 @@ from typing import Any, Generic
 from densify._data.preparation import NO_ROLES, RoleChoice
 from densify._data.schema import Schema
 from densify._data.supervised import TrainingData
+from densify._data.table import Table, concatenated
 from densify._errors import OptionError
 from densify._evaluation.cross_validation import CrossValidation, sample_targets
 from densify._evaluation.outcomes import AnyOutcome, Learner, Model, ScoredRows
@@ -21,6 +22,8 @@ from densify._evaluation.running import Announcer
 from densify._feedback import Recorder, collected_warnings, listening, notice
 from densify._models.supervised import describe
 from densify._options.settings import Spec
+
+QUERY_ROWS_DRAWN = 5_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Query(Generic[Model]):
     batches: Callable[[Model], Iterable[Batch]]  # called once, when the model is fitted
     roles: RoleChoice = NO_ROLES
     roles_required: bool = False  # They were named for the query alone, so it must have them.
-    is_drawn: bool = False  # A picture will need the first batch again.
+    is_drawn: bool = False  # A picture will need the first rows again.
 
 
 @dataclass
@@ -106,10 +109,10 @@ class Study(Generic[Model, AnyOutcome]):
         return QueryRows(data.sample.x, sample_targets(data), ScoredRows.of_sample(data.sample))
 
     def first_query_rows(self) -> QueryRows:
-        """The first batch of a query that is drawn."""
+        """The first rows of a query that is drawn."""
         reader = QueryReader(self.schema, self.model.target, self.classes)
         with collected_warnings():  # Scoring gives them.
-            return reader.read(table_of(self._batches[0][0]), need_targets=False)
+            return reader.read(concatenated(self._batches[0]), need_targets=False)
 
     def training_sample(self, purpose: str) -> Any:
         """The fitted rows, for a report that needs them."""
@@ -126,8 +129,13 @@ class Study(Generic[Model, AnyOutcome]):
         return self.training
 
     @cached_property
-    def _batches(self) -> tuple[list[Batch], Iterator[Batch]]:
-        """The first batch, if a picture will need it again, and the others."""
+    def _batches(self) -> tuple[list[Table], Iterator[Batch]]:
+        """The first batches, if a picture will need them again, and the others."""
         assert self.query is not None
-        batches = iter(self.query.batches(self.model))
-        return [table_of(next(batches))] if self.query.is_drawn else [], batches
+        batches, first = iter(self.query.batches(self.model)), []
+        if self.query.is_drawn:
+            for batch in batches:
+                first.append(table_of(batch))
+                if sum(map(len, first)) >= QUERY_ROWS_DRAWN:
+                    break
+        return first, batches

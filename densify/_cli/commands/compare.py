@@ -5,7 +5,7 @@ from dataclasses import replace
 from densify._cli import flags
 from densify._cli.commands import shared
 from densify._models.registry import CLASSIFIERS
-from densify._options.catalogue.densities import DATE_FORMAT, LOG, PERIOD, POINT_MASS
+from densify._options.catalogue.densities import DATE_FORMAT, GEO, LOG, PERIOD, POINT_MASS
 from densify._options.catalogue.evaluation import FOLDS, INTERVAL, METRIC, REPEATS, ROLE_SETTINGS
 from densify._options.settings import Setting
 
@@ -48,7 +48,7 @@ _INTERVAL_HELP = "With --regress, the interval that coverage and width are for."
             flags.path("--save", metavar="MODEL", help="Store the winner, refitted on all rows."),
             *shared.PICTURES,
         ],
-        "Kinds of column (with --density)": flags.options_for([LOG, PERIOD, POINT_MASS]),
+        "Kinds of column (with --density)": flags.options_for([LOG, PERIOD, POINT_MASS, GEO]),
         "Reading": shared.READING,
         "Output": [*shared.OUTPUT, *shared.RUNNING],
     },

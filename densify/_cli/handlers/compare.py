@@ -31,7 +31,7 @@ from densify._setting_names import flag_of
 
 _FOR_CLASSIFIERS = [own.name for own in DECISION_SETTINGS]
 _FOR_TARGETS = ["regress", "target", "categorical", "metric"]
-_NEEDS = {"log": "density", "period": "density", "point_mass": "density", "interval": "regress"}
+_NEEDS = dict.fromkeys(["log", "period", "point_mass", "geo"], "density") | {"interval": "regress"}
 MOST_COLUMNS_DRAWN = 2
 
 
@@ -90,7 +90,8 @@ def _rank_densities(request: CompareRequest, run: Run, table: Table, specs: list
     plan = _plan(request, run, data.schema, table)
     found = compare_densities(table, data, specs, plan, request.roles, request.results)
     _save_and_write(request, run, found, data.fit)
-    if run.pictures.wanted and len(data.schema.features) <= MOST_COLUMNS_DRAWN:
+    is_drawable = len(data.schema.features) <= MOST_COLUMNS_DRAWN
+    if run.pictures.wanted and is_drawable:
         from densify._display.charts.comparison import density_comparison_charts
 
         run.pictures.draw(density_comparison_charts(found, data.fit, found.specs))

@@ -126,7 +126,9 @@ def _against_observed(
             Series("perfect", ends, ends, "guide"),
         ],
         square=True,
-        notes=[f"{1 - outside[scored].mean():.1%} of the rows lie within their intervals."],
+        notes=[
+            f"{1 - outside[scored].mean():.1%} of {len(scored):,} rows lie within their intervals."
+        ],
     )
 
 
