@@ -235,11 +235,11 @@ def _as_numbers(sources: list[_Source]) -> PooledColumn | Mismatch:
     """All are read in the reference's style. Bare numbers are taken to be in the other's unit."""
     first = sources[0]
     style = cells.number_style(first.table, first.column)
-    parts, units = [], {}
+    parts, units = [], []
     for own in sources:
         parts.append(cells.numbers(own.table, own.column, None if own is first else style))
-        units[cells.unit_of(own.table, own.column, parts[-1])] = None
-    if len(named := [unit for unit in units if unit]) > 1:
+        units.append(cells.unit_of(own.table, own.column, parts[-1]))
+    if len(named := [unit for unit in dict.fromkeys(units) if unit]) > 1:
         return Mismatch(first.name, "unit " + " → ".join(named))
     return PooledColumn(first.name, np.concatenate(parts))
 

@@ -191,7 +191,7 @@ def _rank_correlation(x: Floats, y: Floats) -> float:
         if len(counts) < 2:
             return np.nan
         ranks.append(mid_ranks(counts)[codes])
-    return float(np.corrcoef(ranks)[0, 1])
+    return float(np.corrcoef(ranks[0], ranks[1])[0, 1])
 
 
 def _number(value: float, digits: int = LEAST_DIGITS) -> str:

@@ -56,7 +56,7 @@ def _with_own_cells(intervals: Ints, apart: Bools) -> Ints:
     return np.where(apart, intervals.max() + np.cumsum(apart), intervals)
 
 
-def _intervals(old: Floats, new: Floats, penalty: float) -> Array:
+def _intervals(old: Array, new: Array, penalty: float) -> Array:
     """Numbers the intervals of a binary segmentation, whose first cut is always made."""
     if not (old.any() and new.any()):
         return np.zeros(len(old), np.intp)

@@ -193,10 +193,10 @@ def homogeneity_p_value(old: Array, new: Array) -> float:
     share = float(new.sum() / total.sum())
     sizes, cells = np.unique(total, return_counts=True)
     means, variances = _deviance_moments(sizes, min(share, 1 - share))
-    mean, variance = cells @ means - 1, cells @ variances - 2
+    mean, variance = float(cells @ means) - 1, float(cells @ variances) - 2
     if len(total) < 2 or mean <= 0:
         return 1.0
-    scale = max(variance / (2 * mean), 1) if variance < 2 else variance / (2 * mean)
+    scale = variance / (2 * mean) if variance >= 2 else 1  # A few tiny cells fit no χ².
     return float(chdtrc(mean / scale, max(deviance(old, new, share).sum(), 0) / scale))
 
 

@@ -121,7 +121,7 @@ def _expanded(variable: Variable, most: int) -> tuple[Floats, int]:
         if len(values) > DEGREE + 1:  # Sums and ratios hold between values, not between ranks.
             limits = np.interp([WINSORISED_SHARE, 1 - WINSORISED_SHARE], ranks, values)
             by_value = np.insert(by_value, 2, np.clip(values, *limits), axis=0)
-    terms = np.zeros((len(by_value[:most]), len(known)))
+    terms: Array = np.zeros((len(by_value[:most]), len(known)))
     terms[:, known] = _standardised(by_value[:most, codes].astype(float))
     if FEWEST_ROWS_PER_LEVEL <= known.sum() <= len(known) - FEWEST_ROWS_PER_LEVEL:
         terms = np.vstack([terms, known])
@@ -148,7 +148,7 @@ def _standardised(terms: Array) -> Array:
     varies = np.ptp(terms, axis=1, keepdims=True) > 0
     centred = terms - terms.mean(axis=1, keepdims=True)
     spread = np.sqrt(np.mean(centred**2, axis=1, keepdims=True))
-    return np.divide(centred, spread, out=np.zeros_like(centred), where=varies & (spread > 0))
+    return np.asarray(centred / np.where(varies & (spread > 0), spread, np.inf))
 
 
 def _products(terms: _Terms, correlations: Floats, usable: Bools) -> _Terms:
@@ -219,13 +219,15 @@ class _Tests:
 
     def _pair_tests(self, own: Bools, others: Bools) -> Iterator[RelationFinding]:
         """The likeliest changes in the covariance of one of a column's terms with another's."""
-        terms, pairs, block = self.terms, self.pairs, np.ix_(own, others)
+        terms, pairs = self.terms, self.pairs
+        lefts, rights = np.flatnonzero(own), np.flatnonzero(others)
+        block = np.ix_(lefts, rights)
         change = pairs.new[block] - pairs.old[block]
         # Moving a share d of the rows changes a correlation by up to about 2√d.
         slack = 2 * np.sqrt(np.add.outer(self.moved[own], self.moved[others]))
         explained = np.clip(change, -slack, slack)
         for i, j in _largest((change - explained) / pairs.error[block]):
-            left, right = np.flatnonzero(own)[i], np.flatnonzero(others)[j]
+            left, right = lefts[i], rights[j]
             scores = terms.values[left] * terms.values[right]
             p_value = self.samples.p_value(scores - explained[i, j] * self.samples.is_new)
             direction = _direction(pairs.old[left, right], pairs.new[left, right])
@@ -235,7 +237,7 @@ class _Tests:
         """The same for its covariance with the product of two other columns."""
         products, triples = self.products, self.triples
         others = np.flatnonzero(~products.involve(column))
-        block = np.ix_(own[self.terms.is_leading], others)
+        block = np.ix_(np.flatnonzero(own[self.terms.is_leading]), others)
         old, new = triples.old[block], triples.new[block]
         for i, j in _largest((new - old) / triples.error[block]):
             scores = self.terms.values[np.flatnonzero(own)[i]] * products.values[others[j]]
@@ -294,14 +296,14 @@ class _Tests:
             pairs.pooled[np.ix_(chosen[:1], targets)] ** 2
         ):
             return residuals, tuple(products.columns[best[0]])
-        if not chosen:
+        if not len(chosen):
             return residuals, ()
         block = np.ix_(chosen, targets)
         z = np.max(np.abs(pairs.new[block] - pairs.old[block]) / pairs.error[block], axis=1)
         return residuals, tuple(terms.columns[chosen[z.argmax() if z.max() > CLEAR_Z else 0]])
 
 
-def forward_selection(covariances: Array, targets: Ints, allowed: Bools, n: int) -> list[int]:
+def forward_selection(covariances: Array, targets: Ints, allowed: Bools, n: int) -> Ints:
     """Terms that predict the targets, added in turn while each gains more than chance would.
 
     `covariances` are those of all the terms, in n rows. The steps make a Cholesky factorisation.
@@ -322,7 +324,7 @@ def forward_selection(covariances: Array, targets: Ints, allowed: Bools, n: int)
         factor[step] /= np.sqrt(unexplained[best])
         cross -= np.outer(factor[step, targets], factor[step])
         unexplained -= factor[step] ** 2
-    return chosen
+    return np.array(chosen, np.intp)
 
 
 def _chance_gain(targets: int, candidates: int) -> float:

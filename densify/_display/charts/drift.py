@@ -44,10 +44,13 @@ def drift_charts(report: DriftReport) -> list[Chart]:
             by_column.setdefault(row.column.name, row)
     panels: list[Curves | Scores] = []
     notes, undrawn = [], []
+    trends: set[tuple[str, str]] = set()  # A relation is drawn once, not from both its ends.
     for name, row in by_column.items():
         column, partner = row.column, row.partner
         if not isinstance(column, PooledColumn):
             notes.append(f"{name}: {row.change}.")
+            continue
+        if partner is not None and (partner.name, name) in trends:
             continue
         if len(panels) == MOST_PANELS:
             undrawn.append(name)
@@ -55,6 +58,7 @@ def drift_charts(report: DriftReport) -> list[Chart]:
         where = f" ({report.samples[row.sample].name})" if len(drawn) > 2 else ""
         title = f"{name}: {row.change or f'distance {row.distance:.2f}'}{where}"
         if partner is not None and column.levels is None and partner.levels is None:
+            trends.add((name, partner.name))
             panels.append(_trends(title, column, split(column), partner, split(partner)))
         elif column.levels is not None or _has_few_values(split(column)):
             panels.append(_shares(title, column, split(column)))
@@ -72,7 +76,7 @@ def drift_charts(report: DriftReport) -> list[Chart]:
 
 
 def _known(samples: Samples) -> Floats:
-    values = np.concatenate(list(samples.values()))
+    values: Floats = np.concatenate(list(samples.values()))
     return values[~np.isnan(values)]
 
 
