@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from densify import DensifyError, DensifyWarning
-from densify._api.drift import drift
+from densify import DensifyError, DensifyWarning, drift
 from densify._core.drift import relations
 
 

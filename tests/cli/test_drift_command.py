@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from densify._api.drift import drift
+from densify import drift
 
 
 @pytest.fixture

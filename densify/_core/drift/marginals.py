@@ -15,6 +15,7 @@ from densify._core.drift.permutation import (
     LEAST_Z,
     Samples,
     homogeneity_p_value,
+    shortlist,
     split_deviance,
     z_score,
 )
@@ -35,7 +36,6 @@ NUMERIC_WEIGHTS: dict[Kind, float] = {
     "ties": 1,
 }
 CATEGORY_WEIGHTS: dict[Kind, float] = {"shares": 10, "value": 7, "missing": 2, "ties": 1}
-SHORTLIST = 3  # Only so many tests of a family get a p-value. The rest count as 1, which is safe.
 USEFUL_P_VALUE = 1e-3  # A set of rows too small ever to reach this is not worth a test.
 TAIL_GROWTH = 1.5  # Each tail that is tested holds this many times the rows of the last.
 INTERVAL_COUNTS = (3, 6, 12, 24)
@@ -234,7 +234,9 @@ class _Tests:
         old, new = below[:, ends] - below[:, starts]
         useful = np.flatnonzero(np.minimum(old + new, self.n - old - new) >= self.fewest)
         evidence = split_deviance(old[useful], new[useful], *below[:, -1])
-        for span in useful[np.argsort(-evidence, kind="stable")[:SHORTLIST]]:
+        likeliest = useful[shortlist(np.sqrt(np.maximum(evidence, 0)))]
+        # A family keeps its share of the rate even if none of its tests is on the shortlist.
+        for span in likeliest if len(likeliest) else useful[:1]:
             inside = np.zeros(len(self.total), bool)
             inside[starts[span] : ends[span]] = True
             where = counts.values[starts[span]], counts.values[ends[span] - 1]

@@ -9,12 +9,13 @@ Where rows belong to subjects, it is a random subset of the subjects, each with 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, expit, gammaln, ndtr, xlogy
+from scipy.special import chdtrc, expit, gammaln, ndtr, ndtri, xlogy
 
 from densify._core.arrays import Array, Bools, Floats, Ints
 
 SCORE_STEPS = 255  # Scores are rounded to a lattice, so that a test's cost is one pass over them.
 LEAST_Z = 1.5  # Nearer its mean than this, a statistic is no evidence, and its p-value is 1.
+SHORTLIST = 3
 MOST_NEWTON_STEPS, NEWTON_TOLERANCE = 100, 1e-9
 LEAST_STEP_LENGTH = 1e-10
 LARGE_EXPECTED_COUNT = 20  # From here on, a cell's deviance is χ² on one degree of freedom.
@@ -90,6 +91,17 @@ class Samples:
         new = np.bincount(steps[is_new], minlength=len(total))
         used = np.flatnonzero(total)
         return linear_p_value(used.astype(float), (total - new)[used], new[used])
+
+
+def shortlist(z: Array) -> Ints:
+    """The few of a family of tests that are worth an accurate p-value, given a rough z for each.
+
+    The rest count as 1, which can raise no false alarm.
+    """
+    size = np.abs(z).ravel()
+    # Beyond this, a normal p-value times the number of tests is below 1.
+    notable = np.flatnonzero(size > -ndtri(0.5 / max(len(size), 1)))
+    return notable[np.argsort(-size[notable], kind="stable")[:SHORTLIST]]
 
 
 def z_score(scores: Array, old: Array, new: Array) -> float:

@@ -10,15 +10,15 @@ of two columns' terms stand for interactions. Two kinds of permutation test foll
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from densify._core.arrays import Array, Bools, Floats, Ints
-from densify._core.drift.marginals import SHORTLIST, Variable, mid_ranks
-from densify._core.drift.permutation import Samples
+from densify._core.drift.marginals import Variable, mid_ranks
+from densify._core.drift.permutation import Samples, shortlist
 
 MOST_ROWS = 20_000  # of each sample
 MOST_CELLS = 30_000_000  # rows times terms, which bounds the memory
@@ -30,6 +30,7 @@ MOST_FACTORS, MOST_FACTORS_PER_COLUMN = 50, 3  # terms whose products are tried
 MOST_PREDICTORS, MOST_INTERACTIONS = 40, 8
 COLLINEAR = 1e-4  # A term with less than this share of its variance left adds nothing.
 CLEAR_Z = 4
+RESIDUAL_SHARE = 0.6  # of the false-alarm rate for a column's relations
 
 Direction = Literal["weaker", "stronger", "higher", "lower", "different"]
 
@@ -203,18 +204,18 @@ class _Tests:
         terms = self.terms
         own = terms.involve(column)
         leading, steady = terms.is_leading, self.moved == 0
+        targets = own & leading & steady
+        of_residuals = list(self._residual_tests(column, targets, known))
+        # A column that nothing predicts leaves its whole share to the covariances.
+        rest = 1 - RESIDUAL_SHARE if of_residuals else 1
         families = [
-            (2, self._pair_tests(own & leading, ~own & leading)),
-            (1, self._pair_tests(own & steady, ~own & steady)),
-            (1, self._triple_tests(column, own & leading & steady)),
-            (6, self._residual_tests(column, own & leading & steady, known)),
+            (RESIDUAL_SHARE, of_residuals),
+            (rest / 2, list(self._pair_tests(own & leading, ~own & leading))),
+            (rest / 4, list(self._pair_tests(own & steady, ~own & steady))),
+            (rest / 4, list(self._triple_tests(column, targets))),
         ]
-        found = [(weight, list(family)) for weight, family in families]
-        in_all = sum(weight for weight, family in found if family)
         return [
-            RelationFinding(own.p_value, own.weight * weight / in_all, own.partners, own.direction)
-            for weight, family in found
-            for own in family
+            replace(test, weight=test.weight * share) for share, tests in families for test in tests
         ]
 
     def _pair_tests(self, own: Bools, others: Bools) -> Iterator[RelationFinding]:
@@ -292,12 +293,12 @@ class _Tests:
         if len(best):
             predictors = np.vstack([predictors, products.values[best]])
             residuals = _residuals(terms.values[targets], predictors)
-        if len(best) and gains[best[0]] / n > np.sum(
-            pairs.pooled[np.ix_(chosen[:1], targets)] ** 2
-        ):
+        first_gain = n * np.sum(pairs.pooled[np.ix_(chosen[:1], targets)] ** 2)
+        if len(best) and gains[best[0]] > first_gain:
             return residuals, tuple(products.columns[best[0]])
         if not len(chosen):
             return residuals, ()
+        # The partner is the predictor whose covariance clearly changed, or else the best one.
         block = np.ix_(chosen, targets)
         z = np.max(np.abs(pairs.new[block] - pairs.old[block]) / pairs.error[block], axis=1)
         return residuals, tuple(terms.columns[chosen[z.argmax() if z.max() > CLEAR_Z else 0]])
@@ -342,8 +343,8 @@ def _residuals(targets: Array, predictors: Array) -> Array:
 
 
 def _largest(z: Array) -> Iterator[tuple[int, int]]:
-    """The places of the few entries of a matrix that are farthest from 0."""
-    for place in np.argsort(-np.abs(z), axis=None)[:SHORTLIST]:
+    """The row and the column of each entry on the shortlist."""
+    for place in shortlist(z):
         yield divmod(int(place), z.shape[1])
 
 

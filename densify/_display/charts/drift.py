@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from densify._core.arrays import Floats, Ints
 from densify._core.bandwidths.rules import silverman
+from densify._core.weights import RowWeights
 from densify._data.drift import PooledColumn
 from densify._display.charts import framing
 from densify._display.charts.axis import Axis, Scale, number_text
@@ -132,9 +133,9 @@ def _densities(title: str, column: PooledColumn, samples: Samples) -> Curves:
         straight = axis.straightened(known[axis.holds(known)])
         heights = np.histogram(straight, edges)[0] / (len(values) * width)
         if len(steps := np.diff(np.unique(straight))):
-            bandwidth = silverman(straight[:, None], np.ones(len(straight)))[0]
+            bandwidth = silverman(straight[:, None], RowWeights(len(straight)))[0]
             # Whole numbers would be a comb under a kernel narrower than their step.
-            sigma = max(bandwidth, np.median(steps) * 0.7, width) / width
+            sigma = max(bandwidth, np.median(steps), width) / width
             heights = gaussian_filter1d(heights, sigma, mode="reflect")
         in_view = spike if spike and axis.holds(spike.x) else None
         series.append(Series(name, grid, heights, spike=in_view))
