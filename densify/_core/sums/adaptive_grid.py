@@ -14,7 +14,7 @@ import numpy as np
 
 from densify._core.arrays import EPSILON, Floats, Ints, log, spans
 from densify._core.sums.exact import ExactSums
-from densify._core.sums.pairwise import clamped_exp
+from densify._core.sums.pairwise import clamped_exp, close_tiles
 from densify._core.sums.sources import NO_ROW, Sources
 from densify._core.workers import map_blocks
 
@@ -27,12 +27,12 @@ ROWS_WORTH_A_PATCH = {1: 16, 2: 32, 3: 256}
 CELLS_ALWAYS_PATCHED = 64  # The most crowded ones; most tables then leave no row to exact sums.
 MOST_NODES = 16_000_000  # in one band
 FARTHEST_ROW = 1e12  # in bandwidths; beyond it, a cell's number is not exact
-POINTS_AT_ONCE = 512
+QUERIES_A_BLOCK, PATCHES_AT_ONCE = 4096, 64
 SHARE_FOR_ALIASING = 1 / 50  # of the tolerance, so that a row's own kernel can be taken off
 LOG_FAINTEST_SUM = -8.0  # Sums down to this share of the lowest kernel are vouched for.
 LOWEST_HEIGHT_VOUCHED = 1e-12
 CUT_TAILS_AN_AXIS = 5  # What cutting both Gaussians loses, in heights of a Gaussian at the cut
-LOWEST_BELL = -110.0  # as an exponent: a product of six still does not underflow, which is slow
+LOWEST_FACTOR = -110.0  # as an exponent: a product of six still does not underflow, which is slow
 
 
 class AdaptiveGridSums:
@@ -53,7 +53,9 @@ class AdaptiveGridSums:
             band = Patches(sources.row_units[rows], widths, masses, self.relative_error, lost_share)
             self.bands.append(band)
             scattered.append(rows[band.scattered])
-        self.scattered = ExactSums(sources.subset(np.concatenate(scattered)))
+        self.scattered = ExactSums(
+            sources.subset(np.concatenate(scattered)), math.log(self.relative_error)
+        )
 
     def read(self, queries: Floats) -> tuple[Floats, Floats]:
         """The sums, and a bound on each one's error."""
@@ -65,7 +67,8 @@ class AdaptiveGridSums:
             sums += np.exp(self.scattered.log_sums(queries, np.full(len(sums), NO_ROW), log(sums)))
         finest = self.bands[-1]
         rounding = 4 * EPSILON * finest.cutoff * np.abs(units).sum(axis=1) / finest.unit
-        return sums, sums * (self.relative_error + rounding) + self.absolute_error
+        # Aliasing has one share of the relative error, and the skipped scattered rows another.
+        return sums, sums * (2 * self.relative_error + rounding) + self.absolute_error
 
 
 class Patches:
@@ -95,12 +98,26 @@ class Patches:
         positions = points / (self.unit * self.step)
         near = np.flatnonzero(np.abs(positions).max(axis=1) < FARTHEST_ROW)
         cells = sorted(self._by_cell(positions, near), key=lambda cell: -len(cell[1]))
+        patched = []
         for rank, (cell, rows) in enumerate(cells):
             sparse = rank >= CELLS_ALWAYS_PATCHED and len(rows) < ROWS_WORTH_A_PATCH[d]
             if sparse or len(self.blocks) * self.side**d > MOST_NODES:
                 break
-            self._spread(cell, positions[rows], deviations[rows], masses[rows])
+            patched.append((cell, rows))
             self.scattered[rows] = False
+            for neighbour, _ in self._around(cell):
+                self.blocks.setdefault(neighbour, np.zeros((self.side,) * d))
+
+        def spread(members: tuple[Cell, Ints]) -> Floats:
+            cell, rows = members
+            offsets = positions[rows] - self.side * np.array(cell)
+            return self._spread(offsets, deviations[rows], masses[rows])
+
+        for some in spans(len(patched), PATCHES_AT_ONCE):
+            patches = map_blocks(spread, patched[some], "Binning")
+            for (cell, _), patch in zip(patched[some], patches, strict=True):
+                for neighbour, part in self._around(cell):
+                    self.blocks[neighbour] += patch[part]
 
     @property
     def shared_width(self) -> float:
@@ -128,23 +145,21 @@ class Patches:
             for cell, queries in cells[some]:
                 sums[queries] = self._read_cell(cell, positions[queries])
 
-        cells_at_once = len(cells) * 8 * POINTS_AT_ONCE // max(len(near), 1)
+        cells_at_once = len(cells) * QUERIES_A_BLOCK // max(len(near), 1)
         map_blocks(fill, spans(len(cells), cells_at_once), "Reading the grid")
         return sums
 
-    def _spread(self, cell: Cell, positions: Floats, deviations: Floats, masses: Floats) -> None:
-        nodes = np.arange(-self.side, 2 * self.side)
-        offsets = positions - self.side * np.array(cell)
+    def _spread(self, offsets: Floats, deviations: Floats, masses: Floats) -> Floats:
+        """The patch of a cell and its neighbours, from the rows at these offsets in the cell."""
         heights = masses / (math.sqrt(2 * math.pi) * deviations) ** self.d
-        patch = np.zeros((len(nodes),) * self.d)
-        for span in spans(len(offsets), POINTS_AT_ONCE):
-            *leading, last = (_bells(column, nodes, deviations[span]) for column in offsets[span].T)
-            terms = heights[span, None]
-            for bells in leading:
-                terms = (terms[:, :, None] * bells[:, None, :]).reshape(len(bells), -1)
-            patch += (terms.T @ last).reshape(patch.shape)
-        for neighbour, part in self._around(cell):
-            self.blocks[neighbour] = self.blocks.get(neighbour, 0.0) + patch[part]
+        patch = np.zeros((3 * self.side,) * self.d)
+        for tile in close_tiles(offsets):
+            box, (*leading, last) = self._factors(offsets[tile], deviations[tile])
+            terms = heights[tile, None]
+            for factor in leading:
+                terms = (terms[:, :, None] * factor[:, None, :]).reshape(len(tile), -1)
+            patch[box] += (terms.T @ last).reshape(patch[box].shape)
+        return patch
 
     def _read_cell(self, cell: Cell, positions: Floats) -> Floats:
         sums = np.zeros(len(positions))
@@ -155,18 +170,27 @@ class Patches:
         for other, part in held:
             patch[part] = self.blocks[other]
         deviation = np.array([math.sqrt(SHARED_VARIANCE) / self.step])
-        margin = min(math.ceil(self.cutoff * deviation[0]), self.side)
-        nodes = np.arange(-margin, self.side + margin)
-        in_reach = slice(self.side - margin, 2 * self.side + margin)
-        patch = patch[(in_reach,) * self.d].reshape(len(nodes), -1)
         offsets = positions - self.side * np.array(cell)
-        for span in spans(len(offsets), POINTS_AT_ONCE):
-            first, *others = (_bells(column, nodes, deviation) for column in offsets[span].T)
-            terms = first @ patch
-            for bells in others:
-                terms = bells[:, None, :] @ terms.reshape(len(bells), len(nodes), -1)
-            sums[span] = terms.ravel()
+        for tile in close_tiles(offsets):
+            box, (first, *others) = self._factors(offsets[tile], deviation)
+            terms = first @ patch[box].reshape(first.shape[1], -1)
+            for factor in others:
+                terms = factor[:, None, :] @ terms.reshape(*factor.shape, -1)
+            sums[tile] = terms.ravel()
         return sums
+
+    def _factors(
+        self, offsets: Floats, deviations: Floats
+    ) -> tuple[tuple[slice, ...], list[Floats]]:
+        """The part of a patch that these points reach, and their Gaussians along each axis."""
+        reach = self.cutoff * deviations.max()
+        box, factors = [], []
+        for column in offsets.T:
+            first = max(math.ceil(column.min() - reach), -self.side)
+            stop = min(math.floor(column.max() + reach) + 1, 2 * self.side)
+            box.append(slice(self.side + first, self.side + stop))
+            factors.append(_gaussians(column, np.arange(first, stop), deviations))
+        return tuple(box), factors
 
     def _around(self, cell: Cell) -> Iterator[tuple[Cell, tuple[slice, ...]]]:
         """A cell and those next to it, and the part of their joint patch that each one holds."""
@@ -187,8 +211,8 @@ class Patches:
         return list(zip(map(tuple, firsts), np.split(chosen[order], starts), strict=True))
 
 
-def _bells(centres: Floats, nodes: Ints, deviations: Floats) -> Floats:
+def _gaussians(centres: Floats, nodes: Ints, deviations: Floats) -> Floats:
     """exp(−(node − centre)² / 2 deviation²), with one row per centre."""
     scale = -0.5 / deviations[:, None] ** 2
     left = scale * np.column_stack([centres**2, -2 * centres, np.ones(len(centres))])
-    return clamped_exp(left @ np.vander(nodes.astype(float), 3, increasing=True).T, LOWEST_BELL)
+    return clamped_exp(left @ np.vander(nodes.astype(float), 3, increasing=True).T, LOWEST_FACTOR)

@@ -40,6 +40,7 @@ from densify._core.workers import map_blocks
 
 LOG_NEGLIGIBLE = math.log(1e-13)  # All skipped rows together stay below this share of a sum.
 FIRST_NEIGHBOURS = 4
+LOG_USEFUL_FLOOR = -5.0  # A floor this high bounds a query's reach as well as a search would.
 ROUNDING = 16 * EPSILON
 WIDEST_FILTERED_TILE = 32.0  # in bandwidths
 FILTER_ROUNDING = 1e-6  # the most that rounding may move a filtered tile, in bandwidths
@@ -99,7 +100,9 @@ class NearbySums:
         if self._suits_filtering(queries, tile):
             self._fill_by_filtering(queries, tile, None)
             return
-        if not self.kernel.compact:
+        if not self.kernel.compact and queries.log_floors[tile].min() >= LOG_USEFUL_FLOOR:
+            self._set_reach(queries, tile, queries.log_floors[tile])
+        elif not self.kernel.compact:
             tile = self._start_with_nearest(queries, tile)
         pending: list[tuple[Ints, Ints | None]] = [(tile, None)] if len(tile) else []
         while pending:
@@ -151,10 +154,13 @@ class NearbySums:
         terms += np.log(self.sources.heights[nearest])
         terms[nearest == queries.leave_out[tile, None]] = -np.inf
         queries.log_sums[tile] = log_sum_exp(terms)
-        log_least = np.maximum(queries.log_sums[tile], queries.log_floors[tile])
+        self._set_reach(queries, tile, np.maximum(queries.log_sums[tile], queries.log_floors[tile]))
+        return tile[distances[:, -1] <= queries.reach[tile]]
+
+    def _set_reach(self, queries: _Queries, tile: Ints, log_least: Floats) -> None:
+        """Rows beyond a query's reach are negligible beside the least that its sum can be."""
         radius = self.kernel.radius_at(log_least + self.log_least_term)
         queries.reach[tile] += self.sources.widest * radius * (1 + ROUNDING)
-        return tile[distances[:, -1] <= queries.reach[tile]]
 
     def _finish_or_halve(
         self, queries: _Queries, tile: Ints, near: Ints | None

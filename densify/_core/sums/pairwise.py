@@ -128,6 +128,8 @@ def halves(points: Floats) -> tuple[Ints, Ints]:
 
 def close_tiles(points: Floats) -> list[Ints]:
     """The points, tile by tile. The tiles are shuffled, so the first show the pace of them all."""
+    if len(points) <= TILE_QUERIES:
+        return [np.arange(len(points))]
     tiles, pending = [], [(np.arange(len(points)), np.ascontiguousarray(points.T))]
     while pending:
         tile, columns = pending.pop()

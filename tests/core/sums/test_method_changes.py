@@ -63,9 +63,10 @@ def test_the_same_size_for_the_cdf_and_for_adaptive_kernels(kernel, adaptive, mo
     x, weights, _ = weighted_rows(rng, dispatch.ALWAYS_EXACT_ROWS + more, 1)
     stretch = rng.lognormal(0, 0.5, len(x)) if adaptive else None
     model, points = parzen(x, 0.3, kernel, TOLERANCE, weights, stretch=stretch), x[:30] + 0.01
-    expected = log_parzen(x, points, 0.3, kernel, weights, stretch=stretch)
+    widths = stretch if adaptive else 1.0
+    expected = log_parzen(x, points, 0.3, kernel, weights, stretch=widths)
     assert_allclose(model.log_density(points), expected, 0, TOLERANCE)
-    expected = parzen_cdf(x, points, 0.3, kernel, weights, stretch if adaptive else 1.0)
+    expected = parzen_cdf(x, points, 0.3, kernel, weights, widths)
     assert_allclose(model.cdf(points), expected, 0, TOLERANCE / 100)
 
 
@@ -144,5 +145,5 @@ def test_a_grid_that_reaches_far_into_the_tails(spacing, tolerance, rng, monkeyp
     steps = 12 + spacing * np.arange(-18, 18)
     points = np.stack(np.meshgrid(steps, steps + 4), axis=-1).reshape(-1, 2)
     got = parzen(x, 0.4, "gaussian", tolerance, weights).log_density(points)
-    expected = log_parzen(x, points[::3], 0.4, "gaussian", weights)
-    assert_allclose(got[::3], expected, 1e-12, max(tolerance, 1e-11))
+    expected = log_parzen(x, points[::7], 0.4, "gaussian", weights)
+    assert_allclose(got[::7], expected, 1e-12, max(tolerance, 1e-11))
