@@ -12,7 +12,7 @@ from densify._display.charts import shapes
 from densify._display.charts.axis import Axis
 from densify._display.charts.framing import MARGIN
 from densify._display.charts.shapes import Chart, Confusion, Curves, Mark, Measure, Scores, Series
-from densify._evaluation.metrics import SMALLEST_FLOAT, TIED_DIGITS, Outcome
+from densify._evaluation.metrics import Outcome, log_odds
 from densify._options.settings import Catalogue, make_spec
 
 MOST_BARS = 20
@@ -66,9 +66,7 @@ def roc_charts(outcome: Outcome, classes: Sequence[str], positive: int) -> list[
 
 def _roc_curve(outcome: Outcome, label: int) -> tuple[Floats, Floats]:
     """The false and the true positive rate, as the threshold falls."""
-    rest = np.delete(outcome.posteriors, label, axis=1).sum(axis=1)
-    scores = np.log(outcome.posteriors[:, label] + SMALLEST_FLOAT) - np.log(rest + SMALLEST_FLOAT)
-    rank = np.unique(-scores.round(TIED_DIGITS), return_inverse=True)[1]
+    rank = np.unique(-log_odds(outcome, label), return_inverse=True)[1]
     member = outcome.actual == label
     false = np.r_[0, np.cumsum(sums_by(rank, np.where(member, 0, outcome.mass)))]
     true = np.r_[0, np.cumsum(sums_by(rank, np.where(member, outcome.mass, 0)))]
