@@ -34,7 +34,8 @@ class DensitySample:
         """The weight of each row times its count. One observation weighs at most 1."""
         relative = self.weights.relative
         if relative is None:
-            return self.weights.per_observation if self.counts is None else self.counts
+            # A view of one number spares a long fit the writing of a million ones.
+            return np.broadcast_to(1.0, len(self.x)) if self.counts is None else self.counts
         return replace(self.weights, relative=relative / relative.max()).per_row
 
     @cached_property

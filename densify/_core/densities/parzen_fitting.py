@@ -21,6 +21,7 @@ from densify._setting_names import setting
 
 ADAPTIVE_WIDENING = 0.8  # fitted on Marron–Wand samples
 MOST_BANDWIDTHS_ACROSS = 1e150  # Beyond this, a squared distance overflows.
+ALWAYS_WIDE_ENOUGH = 1e-40  # since no value above 1e100 is read
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def fit(sample: DensitySample, options: Options) -> ParzenDensity:
         # Abramson's law lowers the bias, so the best h falls as n^(−1/9) and not as n^(−1/5).
         n = rules.effective_size(sample.weights)
         h = h * max(ADAPTIVE_WIDENING * n ** (1 / 5 - 1 / 9), 1)
-    _require_wide_enough(h, np.ptp(sample.x, axis=0))
+    if h.min() < ALWAYS_WIDE_ENOUGH:
+        _require_wide_enough(h, np.ptp(sample.x, axis=0))
     density = ParzenDensity(
         sample.x,
         weights,
