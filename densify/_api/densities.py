@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from densify._api.base import Fitted
+from densify._api.inputs import with_roles
 from densify._core.arrays import Array, Floats
 from densify._core.workers import using_workers
-from densify._data.preparation import RoleChoice
 from densify._data.results import Results, stacked
 from densify._data.schema import ColumnChoice
 from densify._data.table import Table
@@ -401,23 +401,15 @@ def _fit(
     jobs = parsed([SEED, JOBS], reading)["jobs"]
     choice = ColumnChoice(**parsed(COLUMN_SETTINGS, reading))
     kinds = TransformChoice(**parsed(TRANSFORM_SETTINGS, reading))
-    table, named = as_table(x), {}
-    for role, given in roles.items():
-        is_list = role == "by" and _names_columns(table, given)
-        table, named[role] = with_role(table, role, ",".join(given) if is_list else given)
-    role_choice = RoleChoice(**named)
+    table, by = as_table(x), roles["by"]
+    if not isinstance(by, list | tuple):
+        table, by = with_role(table, "by", by)  # In the results, an array's column is named "by".
+    table, role_choice = with_roles(table, {**roles, "by": by})
     with using_workers(jobs):
         data = density_data(table, choice, role_choice, kinds, "point_mass" in reading)
         data.require_within_bounds(table, spec)
         advise(table, data, spec, role_choice)
         return Density(data.fit(spec), jobs, data)
-
-
-def _names_columns(table: Table, given: Any) -> bool:
-    """Whether this is a list of the table's columns, and not a label for each row."""
-    if not isinstance(given, list | tuple) or not 0 < len(given) < len(table.names):
-        return False
-    return all(isinstance(name, str) and name in table.names for name in given)
 
 
 def _with_groups(table: Table, names: Sequence[str], labels: Any) -> Table:

@@ -54,16 +54,6 @@ class DensityData:
         """The features' values, in the data's units."""
         return self.prepared.x
 
-    @property
-    def weights(self) -> Floats | None:
-        """The relative weights, if a column gave them."""
-        return self.row_weights.relative
-
-    @property
-    def copies(self) -> Ints | None:
-        """The counts, if a column gave them."""
-        return self.row_weights.counts
-
     def matrix(self, table: Table) -> Floats:
         """The features of another table, as `x` holds them."""
         return self.transform.matrix(self.schema, table)
@@ -124,17 +114,14 @@ class DensityData:
 def density_data(
     table: Table,
     choice: ColumnChoice,
-    roles: RoleChoice | str | None = NO_ROLES,
+    roles: RoleChoice = NO_ROLES,
     kinds: TransformChoice = PLAIN_COLUMNS,
     takes_point_mass: bool = True,
-    **older: str | None,
 ) -> DensityData:
     """Reads the features and the roles, and checks them against the transforms.
 
     `takes_point_mass` says whether an error may suggest one.
     """
-    if not isinstance(roles, RoleChoice):
-        roles = RoleChoice(weights=roles, **older)
     if isinstance(kinds.geo, tuple) and kinds.geo:
         choice = _position_columns(table, choice, kinds.geo)
     taken = positions(roles.columns(table))
@@ -246,7 +233,7 @@ def _fit(data: DensityData, spec: Spec) -> DensityModel:
     spec, x, fills = _in_working_units(data, spec), data.x, None
     if data.schema.missing == "impute":
         rows = data.groups != NO_GROUP
-        counts = None if data.copies is None else data.copies[rows].astype(float)
+        counts = replace(data.row_weights.take(rows), relative=None).uneven_mass
         fills = np.array([median(column[rows], counts) for column in x.T])
         x = np.where(np.isnan(x), fills, x)
     by, names = data.grouping.title if data.grouping.columns else None, data.grouping.names
