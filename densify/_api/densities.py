@@ -15,7 +15,7 @@ from densify._core.workers import using_workers
 from densify._data.results import Results, stacked
 from densify._data.schema import ColumnChoice
 from densify._data.table import Table
-from densify._data.transforms import Axis, TransformChoice
+from densify._data.transforms import ColumnScale, TransformChoice
 from densify._errors import DensifyError, OptionError
 from densify._feedback import collected_warnings, counted, listed
 from densify._io.frames import as_column, as_frame, as_table, with_column, with_role
@@ -434,9 +434,9 @@ def _with_groups(table: Table, names: Sequence[str], labels: Any) -> Table:
     return table
 
 
-def _holds_dates(axis: Axis) -> bool:
+def _holds_dates(axis: ColumnScale) -> bool:
     return axis.unit in ("date", "timestamp")
 
 
-def _with_dates(values: Floats, axis: Axis) -> Array:
+def _with_dates(values: Floats, axis: ColumnScale) -> Array:
     return np.array(axis.column(values).texts(), "datetime64") if _holds_dates(axis) else values

@@ -43,7 +43,7 @@ class NumberForDate(OptionError):
 
 @stored("axis", "unit", "log", "period", "date_format")
 @dataclass(frozen=True)
-class Axis:
+class ColumnScale:
     """How one column is measured."""
 
     unit: dates.Unit = "number"
@@ -106,15 +106,15 @@ class Axis:
 @stored("transform", "axes", "geo")
 @dataclass(frozen=True)
 class Transform:
-    """An axis for each feature. Every x has a column for each, in the data's units."""
+    """A scale for each feature. Every x has a column for each, in the data's units."""
 
-    axes: tuple[Axis, ...]
+    axes: tuple[ColumnScale, ...]
     geo: bool = False  # whether the features are longitude and latitude, in degrees
 
     @classmethod
     def identity(cls, columns: int) -> "Transform":
         """For plain numbers."""
-        return cls((Axis(),) * columns)
+        return cls((ColumnScale(),) * columns)
 
     @property
     def logged(self) -> Bools:
@@ -131,11 +131,13 @@ class Transform:
         """From the data's units to the density's."""
         if self.periods is None and not self.logged.any():
             return x
-        return np.array(list(map(Axis.forward, self.axes, x.T))).T
+        return np.array(list(map(ColumnScale.forward, self.axes, x.T))).T
 
     def inverse(self, z: Floats) -> Floats:
         """From the density's units to the data's."""
-        return np.array(list(map(Axis.inverse, self.axes, z.T))).T if self.logged.any() else z
+        return (
+            np.array(list(map(ColumnScale.inverse, self.axes, z.T))).T if self.logged.any() else z
+        )
 
     def reaches(self, x: Floats) -> Bools:
         """Which rows have a logarithm wherever one is taken. The others have density 0."""
@@ -244,11 +246,11 @@ def choose_transform(
     times: Mapping[int, dates.Times] | None = None,
 ) -> Transform:
     """Matches the names in `choice` to the features. `times` is what `named_times` found."""
-    axes = [Axis()] * len(schema.features)
+    axes = [ColumnScale()] * len(schema.features)
     for column, read in (times or {}).items():
         if table.names[column] in schema.names:
             period = float(dates.HOURS_IN_A_DAY) if read.unit == "clock" else None
-            axis = Axis(read.unit, period=period, date_format=read.date_format)
+            axis = ColumnScale(read.unit, period=period, date_format=read.date_format)
             axes[schema.names.index(table.names[column])] = axis
     periods = choice.period or {}
     if not isinstance(periods, Mapping):
@@ -258,17 +260,17 @@ def choose_transform(
         axes[feature] = replace(axes[feature], period=period)
     for name in schema.names if choice.log is True else rejoined(table, choice.log or ()):
         feature = _feature_named(schema, table, name, setting("log"))
-        if axes[feature] not in (Axis(), Axis(log=True)):
+        if axes[feature] not in (ColumnScale(), ColumnScale(log=True)):
             raise OptionError(
                 f"{setting('log')} cannot take {name!r}, which is {axes[feature].description()}"
             )
-        axes[feature] = Axis(log=True)
+        axes[feature] = ColumnScale(log=True)
     if choice.geo:
         _require_degrees(schema, axes, choice)
     return Transform(tuple(axes), bool(choice.geo))
 
 
-def _require_degrees(schema: Schema, axes: Sequence[Axis], choice: TransformChoice) -> None:
+def _require_degrees(schema: Schema, axes: Sequence[ColumnScale], choice: TransformChoice) -> None:
     geo = setting("geo")
     if len(axes) != len(DEGREES):
         raise OptionError(
@@ -288,7 +290,7 @@ def _require_degrees(schema: Schema, axes: Sequence[Axis], choice: TransformChoi
             "the median longitude and latitude may be far from every row"
         )
     for name, axis in zip(schema.names, axes, strict=True):
-        if axis != Axis():
+        if axis != ColumnScale():
             raise DensifyError(f"{geo} takes degrees, but {name!r} holds dates or times")
 
 

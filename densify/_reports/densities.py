@@ -17,7 +17,7 @@ from densify._core.arrays import Floats, spans
 from densify._core.densities.sphere import wrapped_longitudes
 from densify._core.forecast import forecasting
 from densify._data.results import Results, stacked
-from densify._data.transforms import Axis, Transform
+from densify._data.transforms import ColumnScale, Transform
 from densify._errors import OptionError
 from densify._feedback import notice, warn
 from densify._models.densities import points, scoring
@@ -266,7 +266,7 @@ def _warn_of_spill(model: DensityModel, what: str, least: Floats) -> None:
     rows = np.min([estimate.rows.min(axis=0) for estimate in model.estimates], axis=0)
     for mass in model.point_masses or ():
         rows = np.minimum(rows, mass.value) if mass.rows else rows
-    spills = (least < 0) & (rows >= 0) & [axis == Axis() for axis in model.transform.axes]
+    spills = (least < 0) & (rows >= 0) & [axis == ColumnScale() for axis in model.transform.axes]
     if spills.any():
         column = int(spills.argmax())
         name, bounds = model.schema.names[column], ",".join(np.where(spills, "0:", ":"))

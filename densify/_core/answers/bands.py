@@ -2,8 +2,8 @@
 
 The intervals are for the mean of the estimate over samples, so they leave out smoothing bias.
 The estimate is a weighted mean of kernels Kᵢ(x), so its variance is Σ vᵢ (Kᵢ − q)² / (Σ wᵢ)², where
-vᵢ adds up the squared weights of row i's copies. A squared window is nearly a narrower window, so
-Σ vᵢ Kᵢ² is one more Parzen sum, as quick as the density itself.
+vᵢ adds up the squared weights of row i's observations. A squared kernel is nearly a narrower
+kernel, so Σ vᵢ Kᵢ² is one more Parzen sum, as quick as the density itself.
 """
 
 import math
@@ -20,19 +20,19 @@ from densify._core.kernels import Kernel
 
 RADIAL_STEPS = 20_000
 LOG_EDGE = -40.0
-OVERLAP_REACH = 10  # Windows this many standard deviations apart do not overlap.
+OVERLAP_REACH = 10  # Kernels this many standard deviations apart do not overlap.
 LEAST_WEIGHT = 1e-300
 
 
-class Band:
+class DensityBand:
     """Keeps its sums between calls, for the batches of a query."""
 
     def __init__(self, estimate: TransformedDensity) -> None:
         self.estimate = estimate
         self.smooth = smooth = estimate.smooth
-        self.copies = np.ones(len(smooth.rows)) if smooth.copies is None else smooth.copies
+        self.counts = np.ones(len(smooth.rows)) if smooth.counts is None else smooth.counts
         self.weights = smooth.weights / smooth.weights.max()
-        self.squares = np.maximum(self.weights**2 / self.copies, LEAST_WEIGHT)
+        self.squares = np.maximum(self.weights**2 / self.counts, LEAST_WEIGHT)
         self.log_mean_height, self.narrowing = _squared(smooth.window.kernel, estimate.columns)
 
     def at(self, x: Floats, level: float, leave_out: Ints | None = None) -> tuple[Floats, Floats]:
@@ -122,16 +122,16 @@ class Band:
         if leave_out is None:
             return np.asarray(values.sum())
         others = sums_of_others(np.zeros(len(values), np.intp), values)
-        return np.append(others + values * (1 - 1 / self.copies), values.sum())[leave_out]
+        return np.append(others + values * (1 - 1 / self.counts), values.sum())[leave_out]
 
     def _overlap(self, z: Floats, first: Floats, second: Floats) -> Floats:
-        """Near a wall a window overlaps its own images, which adds to its square: twice at a bound.
+        """Near a bound a kernel overlaps its own images, which adds to its square: twice at it.
 
-        Each overlap is taken to be that of two Gaussians with the window's variance.
+        Each overlap is taken to be that of two Gaussians with the kernel's variance.
         """
         stretch = np.ones(len(z))
         if self.smooth.stretch is not None:
-            # A window that is s times as wide is sᵈ times as low, and so the sums show s.
+            # A kernel that is s times as wide is sᵈ times as low, and so the sums show s.
             ratios = np.divide(first, second, out=np.ones(len(z)), where=second > 0)
             limits = self.smooth.stretch.min(), self.smooth.stretch.max()
             stretch = np.clip(ratios ** (1 / self.estimate.columns), *limits)
@@ -139,16 +139,16 @@ class Band:
         for axis in self.smooth.domain.axes:
             values, deviations = z[:, axis.column], self.smooth.resolution()[axis.column] * stretch
             on_axis = np.ones(len(z))
-            for layer in axis.layers(values, OVERLAP_REACH * deviations):
-                apart = (layer.places - values[layer.points]) / deviations[layer.points]
-                on_axis[layer.points] += np.exp(-(apart**2) / 4)
+            for images in axis.images(values, OVERLAP_REACH * deviations):
+                apart = (images.places - values[images.points]) / deviations[images.points]
+                on_axis[images.points] += np.exp(-(apart**2) / 4)
             overlap *= on_axis
         return overlap
 
     @cached_property
     def _by_squares(self) -> ParzenDensity | None:
         """The density with the weights vᵢ, or None if that is the density itself."""
-        each = self.weights / self.copies
+        each = self.weights / self.counts
         return (
             None
             if np.allclose(each, each[0], atol=0)

@@ -23,7 +23,7 @@ from densify._feedback import listener
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
-PROBE = 1e-4  # the step of a finite difference, in standard deviations of the window
+PROBE = 1e-4  # the step of a finite difference, in standard deviations of the kernel
 PROBE_THROUGH_NOISE = 0.05
 AT_A_BOUND = 1e-3
 PAIRS_IN_A_TILE = 1 << 18
@@ -31,10 +31,10 @@ LOG_UNDERFLOW = -700.0
 MOST_QUICK_COLUMNS = 3  # On these, finite differences of the density's quick path are cheaper.
 FARTHEST_UNITS = 1e3  # Beyond this, a matrix product loses the digits of a squared distance.
 
-# Lengths are in standard deviations of the window.
+# Lengths are in standard deviations of the kernel.
 LONGEST_STEP = 0.5
 LAST_STEP = 1e-7
-NUDGE = 0.01  # moves a row off a saddle, or off a wall, where the slope is 0 by symmetry
+NUDGE = 0.01  # moves a row off a saddle, or off a bound, where the slope is 0 by symmetry
 SAME_PATH = 0.02  # Climbers in one cell of this width go on as one.
 SAME_PATH_IN_A_CROWD = 0.2
 CROWD = 5_000
@@ -72,11 +72,11 @@ class LogDensity:
         )
 
     def units(self, z: Floats) -> Floats:
-        """Places in units of the window."""
+        """Places in units of the kernel."""
         return self.smooth.window.units(z - self.origin) / self.deviation
 
     def moved(self, z: Floats, steps: Floats) -> Floats:
-        """A step past a wall is folded back. A log axis is no mirror, so there it stops."""
+        """A step past a bound is folded back. A log axis is no mirror, so there it stops."""
         domain, z = self.smooth.domain, z + steps @ self.basis
         return domain.fold(np.where(self.estimate.logged, np.clip(z, domain.low, domain.high), z))
 
@@ -91,7 +91,7 @@ class LogDensity:
         else:
             log_heights, slopes = self.smooth.log_density(z), self._differences(z)
         if self.estimate.logged.any():
-            # The factor 1/x pulls down each log axis, except against a wall.
+            # The factor 1/x pulls down each log axis, except against a bound.
             pulled = self.estimate.logged & (z > self.smooth.domain.low)
             slopes = slopes - pulled @ self.basis.T
         return log_heights + self.estimate.log_factor(z), slopes
@@ -139,7 +139,7 @@ class LogDensity:
         return self.smooth.domain.fold((z[:, None] + offsets).reshape(-1, z.shape[1]))
 
     def _mean_shift(self, units: Floats) -> tuple[Floats, Floats]:
-        """For Gaussian windows, the slope of log q is the way to the weighted mean of the rows."""
+        """For Gaussian kernels, the slope of log q is the way to the weighted mean of the rows."""
         rows = self.row_units
         terms = units @ rows.T
         terms += self._log_shares

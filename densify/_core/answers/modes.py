@@ -15,7 +15,7 @@ from typing import Protocol
 
 import numpy as np
 
-from densify._core.answers.bands import Band
+from densify._core.answers.bands import DensityBand
 from densify._core.answers.mean_shift import MeanShiftBasins
 from densify._core.answers.transformed import TransformedDensity, line_nodes
 from densify._core.arrays import Bools, Floats, Ints, sums_by
@@ -109,7 +109,7 @@ def _cluster_peaks(
         return leaders
     pairs, saddles = basins.saddles()
     log_saddles = estimate.log_height(saddles)
-    band = Band(estimate)
+    band = DensityBand(estimate)
     peak_variances, saddle_variances = map(band.relative_variance, (basins.peaks, saddles))
     critical = _critical_value(peak_variances, estimate.columns)
 

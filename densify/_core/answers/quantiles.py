@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from densify._core.answers.bands import Band, normal_bound
+from densify._core.answers.bands import DensityBand, normal_bound
 from densify._core.answers.transformed import TransformedDensity
 from densify._core.arrays import EPSILON, Floats
 from densify._core.densities.parzen import ParzenDensity
@@ -33,7 +33,7 @@ def quantile_intervals(
     Where the rows are too few to bound a quantile, that end is the edge of the domain.
     """
     start, domain = period_start(estimate), estimate.smooth.domain
-    size = Band(estimate).cdf_size(quantiles(estimate, levels)[:, None], start)
+    size = DensityBand(estimate).cdf_size(quantiles(estimate, levels)[:, None], start)
     margins = normal_bound(confidence) * np.sqrt(levels * (1 - levels) / size)
     shifted = np.array([levels - margins, levels + margins])
     edges = (

@@ -17,7 +17,7 @@ from densify._core.kernels import Kernel
 
 PARTS = 8  # into which a cell at a region's edge is cut
 MOST_ROUNDS = 40
-FINEST_CELL = 1e-9  # This and the next are in standard deviations of the narrowest window.
+FINEST_CELL = 1e-9  # This and the next are in standard deviations of the narrowest kernel.
 SLIVER = 1e-3
 TIED_DECIMALS = 11
 DRAWS = 1 << 15
@@ -155,7 +155,7 @@ def _even_draws(smooth: ParzenDensity, at_rows: Floats) -> Floats:
 
 
 def _kernel_points(kernel: Kernel, masses: Floats, turns: Floats) -> Floats:
-    """Points of a two-column window, from the mass within each and its share of a full turn."""
+    """Points of a two-column kernel, from the mass within each and its share of a full turn."""
     radii = np.linspace(0, kernel.radius_at(np.array([LOG_EDGE]))[0], RADIAL_STEPS + 1)
     middles = (radii[:-1] + radii[1:]) / 2
     within = np.r_[0, np.cumsum(middles * kernel.profile(middles**2))]

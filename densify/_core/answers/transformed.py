@@ -14,9 +14,9 @@ from densify._core.sums.dispatch import ALWAYS_EXACT_ROWS
 
 ROUND_OFF = 1e-11
 
-LOG_EDGE = -18.0  # A window ends where it has fallen to this: at 6h for a Gaussian.
+LOG_EDGE = -18.0  # A kernel ends where it has fallen to this: at 6h for a Gaussian.
 TILES_IN_REACH = 4
-FINEST, COARSEST = 24, 3  # nodes to a window's standard deviation
+FINEST, COARSEST = 24, 3  # nodes to a kernel's standard deviation
 NODES_WANTED = 200_000
 MOST_ROWS_AS_NODES = 20_000
 
@@ -93,7 +93,7 @@ def line_nodes(estimate: TransformedDensity) -> Floats:
     rows = domain.wrap(smooth.rows)[:, 0]
     deviation = smooth.resolution()[0]
     reach = h * smooth.window.kernel.radius_at(np.array([LOG_EDGE]))[0]
-    # Windows within a factor of two in width share a spacing.
+    # Kernels within a factor of two in width share a spacing.
     octaves = np.ceil(np.log2(estimate.stretch))
     parts = []
     for octave in np.unique(octaves):
@@ -104,10 +104,10 @@ def line_nodes(estimate: TransformedDensity) -> Floats:
         parts.append(_around(rows[octaves == octave], own_reach, min(own_deviation, own_reach)))
     distinct = np.unique(rows)
     if len(distinct) <= MOST_ROWS_AS_NODES:
-        parts.append(distinct)  # A pointed window has its peak at its row.
-    walls = np.r_[domain.low, domain.high]
+        parts.append(distinct)  # A pointed kernel has its peak at its row.
+    bounds = np.r_[domain.low, domain.high]
     nodes = domain.wrap(np.concatenate(parts)[:, None])
-    return np.unique(np.r_[nodes[domain.holds(nodes), 0], walls[np.isfinite(walls)]])
+    return np.unique(np.r_[nodes[domain.holds(nodes), 0], bounds[np.isfinite(bounds)]])
 
 
 def _around(rows: Floats, reach: float, deviation: float) -> Floats:

@@ -49,7 +49,7 @@ class DensitySample:
 
 
 class Density(Protocol):
-    """A fitted density. `leave_out` names, for each query, a row of which one copy is ignored."""
+    """A fitted density. `leave_out` names, for each query, a row whose count is lowered by 1."""
 
     name: ClassVar[str]  # in the registry, and of its command
     extra_measures: ClassVar[tuple[str, ...]]  # what `measures` gives besides the log density
@@ -64,11 +64,15 @@ class Density(Protocol):
 
     @property
     def weights(self) -> Floats:
-        """The relative weight of each row with all its copies."""
+        """The relative weight of each row times its count."""
+
+    @property
+    def counts(self) -> Floats | None:
+        """How many identical rows each stands for, or None if one."""
 
     @property
     def copies(self) -> Floats | None:
-        """How many identical rows each stands for, or None if one."""
+        """The counts."""
 
     def log_density(self, x: Floats, leave_out: Ints | None = None) -> Floats:
         """log p(x) for each query."""
@@ -105,9 +109,9 @@ class Distribution(Protocol):
         """n random rows."""
 
 
-def row_count(rows: Floats, copies: Floats | None) -> int:
-    """The number of rows, copies included."""
-    return len(rows) if copies is None else int(copies.sum())
+def row_count(rows: Floats, counts: Floats | None) -> int:
+    """The number of rows, each as often as its count."""
+    return len(rows) if counts is None else int(counts.sum())
 
 
 def constant_columns(x: Floats) -> Bools:

@@ -33,7 +33,7 @@ AXES_BEFORE_OVERFLOW = 50  # A product of this many axes' gains is finite.
 
 FEWEST_IMAGES = 10  # of a typical query; fewer are better summed one by one
 MOST_COLUMNS = 100  # With more, a product could overflow.
-MOST_TERMS = 100  # on one axis; a narrower window has few images
+MOST_TERMS = 100  # on one axis; a narrower kernel has few images
 LAST_FREQUENCY = math.sqrt(-2 * math.log(EPSILON))  # ωs, where the terms have fallen to rounding
 LOWEST_DAMPING = -200.0  # as an exponent; smaller numbers only slow the products
 ROUNDING_A_TERM = 4 * EPSILON
@@ -43,7 +43,7 @@ BLOCK_QUERIES = 256
 BLOCK_ROWS = 256
 
 IMAGES_AT_ONCE = 1_000_000
-IMAGES_THAT_COST_AN_AXIS = 3  # Folding a product window along one axis takes as long as these.
+IMAGES_THAT_COST_AN_AXIS = 3  # Folding a product kernel along one axis takes as long as these.
 LOG_OF_NOTHING = -700.0  # stands in for a sum of 0
 COARSEST_FOURIER_ERROR = 1e-7  # as a bound; the error itself is then near the printed digits
 SHARE_FOR_IMAGES = 0.9  # of their half of the tolerance; the rest is for those out of reach
@@ -58,7 +58,7 @@ def product_log_sums(
         return _Tile(sources, domain, queries[span], leave_out[span], reach[span]).log_sums()
 
     tiles = spans(len(queries), PRODUCT_TILE_QUERIES)
-    return np.concatenate(map_blocks(tile_log_sums, tiles, "Summing windows"))
+    return np.concatenate(map_blocks(tile_log_sums, tiles, "Summing kernels"))
 
 
 @dataclass(frozen=True)
@@ -85,21 +85,21 @@ class _Tile:
         return result
 
     @cached_property
-    def _layers(self) -> dict[int, list[Images]]:
-        """The images along each column that has a wall."""
+    def _images(self) -> dict[int, list[Images]]:
+        """The images along each column that has a bound."""
         return {
-            axis.column: list(axis.layers(self.queries[:, axis.column], self.reach[:, axis.column]))
+            axis.column: list(axis.images(self.queries[:, axis.column], self.reach[:, axis.column]))
             for axis in self.domain.axes
         }
 
     def _cube_log_profiles(self, block: Sources) -> Floats:
-        """Each axis counts the images that the window covers."""
+        """Each axis counts the images that the kernel covers."""
         counts = np.ones((len(self.queries), len(block.rows)))
         for column, rows in enumerate(block.rows.T):
             half_edges = block.window.kernel.reach * block.window.bandwidth[column] * block.widths
             covered = _within(self.queries[:, column], rows, half_edges)
-            for layer in self._layers.get(column, []):
-                covered[layer.points] += _within(layer.places, rows, half_edges)
+            for images in self._images.get(column, []):
+                covered[images.points] += _within(images.places, rows, half_edges)
             counts *= covered
         return log(counts)
 
@@ -117,7 +117,7 @@ class _Tile:
         for some in spans(len(mirrors), AXES_BEFORE_OVERFLOW):
             gains.fill(1)
             for column in mirrors[some]:
-                if self._layers[column]:
+                if self._images[column]:
                     gains *= self._mirror_gains(column, block.rows[:, column], sharpness[column])
             exponents += np.log(gains, out=gains)
         for column in np.flatnonzero(self.domain.wraps).tolist():
@@ -128,35 +128,38 @@ class _Tile:
         """1 + Σ exp(−c ((m − y)² − (x − y)²)) over the images m of x, none of which is nearer."""
         gains, work = scratch("gains", (2, len(self.queries), len(rows)))
         gains.fill(1)
-        for layer, left in zip(self._layers[column], self._gain_terms[column], strict=True):
-            right = np.array([sharpness * (rows - layer.wall), sharpness])
+        for images, left in zip(self._images[column], self._gain_terms[column], strict=True):
+            right = np.array([sharpness * (rows - images.bound), sharpness])
             exponents = np.matmul(left, right, out=work[: len(left)])
             np.clip(exponents, LOWEST_EXPONENT, 0, out=exponents)
-            points = slice(None) if len(left) == len(gains) else layer.points
+            points = slice(None) if len(left) == len(gains) else images.points
             gains[points] += np.exp(exponents, out=exponents)
         return np.asarray(gains)
 
     @cached_property
     def _gain_terms(self) -> dict[int, list[Floats]]:
-        """(x − y)² − (m − y)² = 2 (m − x) y − (m² − x²), measured from the wall to keep digits."""
-        terms: dict[int, list[Floats]] = {column: [] for column in self._layers}
-        for column, layers in self._layers.items():
-            for layer in layers:
-                x, m = self.queries[layer.points, column] - layer.wall, layer.places - layer.wall
+        """(x − y)² − (m − y)² = 2 (m − x) y − (m² − x²), measured from the bound to keep digits."""
+        terms: dict[int, list[Floats]] = {column: [] for column in self._images}
+        for column, every_image in self._images.items():
+            for images in every_image:
+                x, m = (
+                    self.queries[images.points, column] - images.bound,
+                    images.places - images.bound,
+                )
                 terms[column].append(np.column_stack([2 * (m - x), (x - m) * (x + m)]))
         return terms
 
     def _wrapped(self, column: int, rows: Floats, sharpness: Floats) -> Floats:
         """log Σ exp(−c (m − y)²) over x and its images m, of which any may be the nearest."""
         exponents = -_squares(self.queries[:, column], rows, sharpness)
-        layers = self._layers[column]
-        at_images = [-_squares(layer.places, rows, sharpness) for layer in layers]
+        every_image = self._images[column]
+        at_images = [-_squares(images.places, rows, sharpness) for images in every_image]
         top = exponents.copy()
-        for layer, image in zip(layers, at_images, strict=True):
-            top[layer.points] = np.maximum(top[layer.points], image)
+        for images, image in zip(every_image, at_images, strict=True):
+            top[images.points] = np.maximum(top[images.points], image)
         sums = clamped_exp(exponents - top)
-        for layer, image in zip(layers, at_images, strict=True):
-            sums[layer.points] += clamped_exp(image - top[layer.points])
+        for images, image in zip(every_image, at_images, strict=True):
+            sums[images.points] += clamped_exp(image - top[images.points])
         return np.asarray(top + np.log(sums))
 
 
@@ -195,7 +198,7 @@ class FourierSums:
         parts = map_blocks(
             lambda tile: self._read_tile(queries[tile], leave_out[tile]),
             spans(len(queries), TILE_QUERIES),
-            "Summing windows",
+            "Summing kernels",
         )
         sums, errors = np.concatenate(parts, axis=1)
         return sums, errors
@@ -246,11 +249,11 @@ class _Series:
         self.terms = 2 * self.frequencies if axis.wraps else self.frequencies
 
     def at_queries(self, queries: Floats) -> Floats:
-        """A query takes half of the damping of the narrowest window."""
+        """A query takes half of the damping of the narrowest kernel."""
         return self._waves(queries, self._damping(np.array([self.narrowest**2 / 2])))
 
     def at_rows(self, rows: Sources) -> Floats:
-        """A row takes the rest of its own window's damping, and the constants."""
+        """A row takes the rest of its own kernel's damping, and the constants."""
         widths = (
             np.array([self.bandwidth]) if rows.stretch is None else self.bandwidth * rows.stretch
         )
@@ -328,7 +331,7 @@ class FoldedSums:
 
     @property
     def _most_images_one_by_one(self) -> float:
-        """With more, it is quicker to fold a product window one axis at a time."""
+        """With more, it is quicker to fold a product kernel one axis at a time."""
         if not self.sources.window.is_product:
             return math.inf
         if self.unfolded.is_quick:

@@ -28,7 +28,7 @@ WIDELY_DIFFERENT_SPREADS = 10
 MARGIN = 0.1  # of the rows' range, on each side of a default grid
 
 
-@stored("knn-density", "rows", "k", "distance", "scale", "copies", "periods")
+@stored("knn-density", "rows", "k", "distance", "scale", "periods", copies="counts")
 @dataclass(frozen=True)
 class KnnDensity:
     """p(x) = k / (n V), where V is the volume of the smallest ball around x with k rows."""
@@ -37,7 +37,7 @@ class KnnDensity:
     k: int
     distance: str
     scale: Floats  # Distances are measured after dividing each column by this.
-    copies: Floats | None = None
+    counts: Floats | None = None
     periods: Floats | None = None  # ∞ for a column that does not wrap
     name: ClassVar[str] = "knn-density"
     extra_measures: ClassVar[tuple[str, ...]] = ("radius",)
@@ -49,11 +49,16 @@ class KnnDensity:
 
     @property
     def weights(self) -> Floats:
-        """Every copy counts the same."""
-        return np.ones(len(self.rows)) if self.copies is None else self.copies
+        """Every observation counts the same."""
+        return np.ones(len(self.rows)) if self.counts is None else self.counts
+
+    @property
+    def copies(self) -> Floats | None:
+        """The counts."""
+        return self.counts
 
     def log_density(self, x: Floats, leave_out: Ints | None = None) -> Floats:
-        """`leave_out` names, for each query, the row of which one copy must not count."""
+        """`leave_out` names, for each query, the row of which one observation must not count."""
         return self.measures(x, leave_out)["log_density"]
 
     def radius_and_log_density(
@@ -106,7 +111,7 @@ class KnnDensity:
         return f"k = {self.k}, {self.distance} distance"
 
     def _measured(self, x: Floats, leave_out: Ints | None) -> tuple[Floats, Floats]:
-        n, d = row_count(self.rows, self.copies), self.rows.shape[1]
+        n, d = row_count(self.rows, self.counts), self.rows.shape[1]
         if leave_out is not None:
             n -= 1
         if self.k > n:
@@ -149,24 +154,24 @@ class KnnDensity:
     @cached_property
     def _index(self) -> NeighbourIndex:
         rows = self._searched()
-        copies = None if self.copies is None else np.resize(self.copies, len(rows))
-        return NeighbourIndex(rows, self.distance, self.k, copies=copies)
+        counts = None if self.counts is None else np.resize(self.counts, len(rows))
+        return NeighbourIndex(rows, self.distance, self.k, None, counts)
 
     @cached_property
     def _line(self) -> tuple[Floats, Floats]:
-        """One column in ascending order, and how many copies lie at or before each value."""
+        """One column in ascending order, and how many observations lie at or before each value."""
         values = self._searched()[:, 0]
-        if self.copies is None:
+        if self.counts is None:
             return np.sort(values), np.arange(1.0, len(values) + 1)
         order = np.argsort(values)
-        return values[order], np.cumsum(np.resize(self.copies, len(values))[order])
+        return values[order], np.cumsum(np.resize(self.counts, len(values))[order])
 
     def _runs(self, k: int) -> tuple[Floats, Floats]:
-        """The first and the last value of each run of k copies along the line."""
+        """The first and the last value of each run of k observations along the line."""
         values, totals = self._line
-        if self.copies is None:
+        if self.counts is None:
             return values[: len(values) - k + 1], values[k - 1 :]
-        # A run changes only where its first or its last copy moves on to the next value.
+        # A run changes only where its first or its last observation moves on to the next value.
         firsts = np.unique(np.clip(np.r_[0, totals, totals - k + 1], 0, totals[-1] - k))
         starts, ends = values[np.searchsorted(totals, [firsts, firsts + k - 1], side="right")]
         return starts, ends
@@ -188,7 +193,7 @@ class KnnDensity:
         return np.asarray(np.maximum(q - starts[runs], ends[runs] - q).min(axis=0))
 
     @cached_property
-    def _most_copies(self) -> int:
+    def _most_ties(self) -> int:
         return int(sums_by(distinct_rows(self._wrapped(self.rows)).group, self.weights).max())
 
     def _warn_of_zero(self, radius: Floats, leaving_out: bool) -> None:
@@ -196,8 +201,8 @@ class KnnDensity:
         if not count:
             return
         remedy = "no k would do: all rows are the same"
-        if self._most_copies < row_count(self.rows, self.copies):
-            enough = self._most_copies if leaving_out else self._most_copies + 1
+        if self._most_ties < row_count(self.rows, self.counts):
+            enough = self._most_ties if leaving_out else self._most_ties + 1
             remedy = f"{setting('k', enough)} would do"
         warn_rows(
             count, f"k = {self.k} rows lie at that very point, so the density is inf; {remedy}"

@@ -30,7 +30,7 @@ from densify._setting_names import command_only, setting
 LOWEST_HEIGHT = 1e-300  # so that every height has a logarithm
 LOG_NEGLIGIBLE_MASS = LOG_NEGLIGIBLE - 10  # of an image's tail, in a distribution function
 PAIRS_WORTH_PRUNING = 5e7
-LOG_EDGE_HEIGHT = -4.5  # A default grid ends where a window has fallen to this: 3h for a Gaussian.
+LOG_EDGE_HEIGHT = -4.5  # A default grid ends where a kernel has fallen to this: 3h for a Gaussian.
 MOST_BANDWIDTHS_DESCRIBED = 20
 
 SMALLEST_BATCH = 128  # Scoring fewer queries at once takes hardly less time.
@@ -47,25 +47,25 @@ ROUNDING = 1e-6  # A bound is lowered by this share of itself and more, to stay 
     "bounds",
     "stretch",
     "periods",
-    "copies",
+    copies="counts",
 )
 @dataclass(frozen=True)
 class ParzenDensity:
-    """A window on each row, folded into the bounds and periods if there are any."""
+    """A kernel on each row, folded into the bounds and periods if there are any."""
 
     name: ClassVar[str] = "parzen"
     extra_measures: ClassVar[tuple[str, ...]] = ()
     fewest_rows: ClassVar[int] = 1
 
     rows: Floats
-    weights: Floats  # positive; of all of a row's copies together
+    weights: Floats  # positive; times the row's count
     window: Window
     tolerance: float
     rule: str = "given"
     bounds: Box | None = None
     stretch: Floats | None = None  # Row i has the bandwidth h × stretchᵢ.
     periods: Floats | None = None  # ∞ where a column does not wrap
-    copies: Floats | None = None  # Row i stands for this many identical rows.
+    counts: Floats | None = None  # Row i stands for this many identical rows.
 
     @cached_property
     def domain(self) -> Domain:
@@ -77,8 +77,13 @@ class ParzenDensity:
         """Each row's bandwidth, as a multiple of h."""
         return np.ones(len(self.rows)) if self.stretch is None else self.stretch
 
+    @property
+    def copies(self) -> Floats | None:
+        """The counts."""
+        return self.counts
+
     def log_density(self, x: Floats, leave_out: Ints | None = None) -> Floats:
-        """`leave_out` names for each query the row of which one copy must not count, or NO_ROW."""
+        """`leave_out` names for each query the row whose count is lowered by 1, or NO_ROW."""
         log_scale = self._log_scale(leave_out)
         if leave_out is None:
             leave_out = np.full(len(x), NO_ROW)
@@ -163,7 +168,7 @@ class ParzenDensity:
         return np.where(domain.wraps, domain.low, low), np.where(domain.wraps, domain.high, high)
 
     def resolution(self) -> Floats:
-        """The standard deviation of a window along each column."""
+        """The standard deviation of a kernel along each column."""
         return self.window.bandwidth * math.sqrt(self.window.kernel.variance(self.rows.shape[1]))
 
     def _embedded(self, x: Floats) -> Floats:
@@ -200,7 +205,7 @@ class ParzenDensity:
     def _sources(self) -> Sources:
         heights = np.maximum(self._heights / self._tallest, LOWEST_HEIGHT)
         rows = self.domain.wrap(self.rows)
-        return Sources(self.window, rows, heights, self.stretch, self.copies)
+        return Sources(self.window, rows, heights, self.stretch, self.counts)
 
     @cached_property
     def _sums(self) -> FoldedSums:
@@ -222,14 +227,14 @@ class ParzenDensity:
 
     @cached_property
     def _weights_left(self) -> Floats:
-        """The total weight without one copy of each row, and last, for NO_ROW, the whole of it."""
+        """The total weight less one observation of each row, and last, for NO_ROW, all of it."""
         left = sums_of_others(np.zeros(len(self.rows), np.intp), self.weights)
-        if self.copies is not None:
-            left += self.weights * (1 - 1 / self.copies)
+        if self.counts is not None:
+            left += self.weights * (1 - 1 / self.counts)
         return np.append(left, self.weights.sum())
 
     def _log_scale(self, leave_out: Ints | None) -> Floats:
-        """What turns the log of a sum of windows into a log density."""
+        """What turns the log of a sum of kernels into a log density."""
         total = self.weights.sum() if leave_out is None else self._weights_left[leave_out]
         return np.asarray(math.log(self._tallest) - self.window.log_volume - np.log(total))
 
@@ -315,7 +320,7 @@ class LowestSearch:
             return bounds <= self.ceiling
         last = self.found[-1]
         cutoff = self.log_sums[-1] + self.shifts[last]
-        # Outside every compact window, any number of queries tie at −∞, and the first ones win.
+        # Outside every compact kernel, any number of queries tie at −∞, and the first ones win.
         return np.asarray((bounds < cutoff) | ((bounds == cutoff) & (queries < last)))
 
     def _score(self, queries: Ints) -> None:

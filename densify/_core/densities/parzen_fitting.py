@@ -70,7 +70,7 @@ def fit(sample: DensitySample, options: Options) -> ParzenDensity:
         rule,
         box,
         periods=sample.periods,
-        copies=sample.counts,
+        counts=sample.counts,
     )
     return density.adapted() if options.adaptive else density
 
@@ -102,7 +102,7 @@ def _fit_on_the_globe(sample: DensitySample, options: Options) -> ParzenDensity:
         raise OptionError(f"with {setting('geo')}, {setting('bandwidth')} is one number, in km")
     _require_wide_enough(h, 2 * EARTH_RADIUS)
     kernel = Window("gaussian", np.full(2, h))
-    density = SphericalDensity(sample.x, weights, kernel, options.tolerance, rule, copies=counts)
+    density = SphericalDensity(sample.x, weights, kernel, options.tolerance, rule, counts=counts)
     return density.adapted() if options.adaptive else density
 
 

@@ -1,6 +1,6 @@
 """Bounds and periods: whatever mass falls outside is folded back in, so the total stays 1.
 
-Folding the windows is the same as adding up the unfolded density at each image of a query: its
+Folding the kernels is the same as adding up the unfolded density at each image of a query: its
 mirror images beyond a bound, and its shifts by whole periods.
 """
 
@@ -37,14 +37,14 @@ class Images:
 
     points: Ints
     places: Floats
-    wall: float
-    gaps: Floats  # how far each lies beyond it
+    bound: float
+    distances: Floats  # how far each lies beyond it
     sign: int  # −1 after an odd number of mirrors
 
 
 @dataclass(frozen=True)
 class BoundedAxis:
-    """A column that has at least one wall. It wraps around there, or else reflects."""
+    """A column that has at least one bound. It wraps around there, or else reflects."""
 
     column: int
     low: float
@@ -57,7 +57,7 @@ class BoundedAxis:
         return self.high - self.low
 
     def fold(self, x: Floats) -> Floats:
-        """Where each value lands between the walls."""
+        """Where each value lands between the bounds."""
         if self.wraps:
             wrapped = x % self.width
             return np.where(wrapped == self.width, 0.0, wrapped)  # −1e-20 % 24 rounds to 24
@@ -68,26 +68,28 @@ class BoundedAxis:
         below_high = np.abs((x - self.low) % (2 * self.width) - self.width)
         return np.maximum(self.high - below_high, self.low)
 
-    def layers(self, x: Floats, reach: Floats) -> Iterator[Images]:
-        """The images of values between the walls that lie within each one's reach of a wall."""
-        # Beyond a wall lie copies of the interval. If it reflects, every other one is mirrored.
-        copies = 1
+    def images(self, x: Floats, reach: Floats) -> Iterator[Images]:
+        """The images of values between the bounds that lie within each one's reach of a bound."""
+        # Beyond a bound lie repeats of the interval. If it reflects, every other one is mirrored.
+        repeats = 1
         if math.isfinite(self.width):
-            copies += int(min(reach.max(initial=0) / self.width, 1e18))
-            require_image_count(2 * copies)
-        for wall, outward in ((self.low, -1), (self.high, 1)):
-            if math.isinf(wall):
+            repeats += int(min(reach.max(initial=0) / self.width, 1e18))
+            require_image_count(2 * repeats)
+        for bound, outward in ((self.low, -1), (self.high, 1)):
+            if math.isinf(bound):
                 continue
-            depth = np.abs(x - wall)
-            for copy in range(copies):
-                mirrored = copy % 2 == 0 and not self.wraps
-                gaps = depth if mirrored else self.width - depth
-                if copy:
-                    gaps = gaps + copy * self.width
-                near = np.flatnonzero(gaps <= reach)
+            depth = np.abs(x - bound)
+            for repeat in range(repeats):
+                mirrored = repeat % 2 == 0 and not self.wraps
+                distances = depth if mirrored else self.width - depth
+                if repeat:
+                    distances = distances + repeat * self.width
+                near = np.flatnonzero(distances <= reach)
                 if len(near):
-                    gaps = gaps[near]
-                    yield Images(near, wall + outward * gaps, wall, gaps, -1 if mirrored else 1)
+                    distances = distances[near]
+                    yield Images(
+                        near, bound + outward * distances, bound, distances, -1 if mirrored else 1
+                    )
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ class Domain:
 
     @cached_property
     def axes(self) -> list[BoundedAxis]:
-        """The columns that have a wall."""
+        """The columns that have a bound."""
         return [
             BoundedAxis(int(j), float(self.low[j]), float(self.high[j]), bool(self.wraps[j]))
             for j in np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
@@ -133,8 +135,8 @@ class Domain:
         counts = np.ones(len(x))
         for axis in self.axes:
             on_axis = np.ones(len(x))
-            for layer in axis.layers(x[:, axis.column], reach[:, axis.column]):
-                on_axis[layer.points] += 1
+            for images in axis.images(x[:, axis.column], reach[:, axis.column]):
+                on_axis[images.points] += 1
             counts = np.minimum(counts * on_axis, 1e100)
         return counts
 
@@ -147,16 +149,18 @@ class Domain:
         With `spherical`, the reach is an ellipsoid and not a box, which leaves out the corners.
         """
         owner, places, signs = np.arange(len(x)), x, np.ones(len(x))
-        spare = np.ones(len(x))  # 1 − Σ (gap / reach)² over the axes so far
+        spare = np.ones(len(x))  # 1 − Σ (distance / reach)² over the axes so far
         for axis in self.axes:
             pieces = [(owner, places, signs, spare)]
             full_reach = reach[owner, axis.column]
-            for layer in axis.layers(places[:, axis.column], full_reach * np.sqrt(spare)):
-                moved, left = places[layer.points], spare[layer.points]
-                moved[:, axis.column] = layer.places
+            for images in axis.images(places[:, axis.column], full_reach * np.sqrt(spare)):
+                moved, left = places[images.points], spare[images.points]
+                moved[:, axis.column] = images.places
                 if spherical:
-                    left = np.maximum(left - (layer.gaps / full_reach[layer.points]) ** 2, 0)
-                pieces.append((owner[layer.points], moved, layer.sign * signs[layer.points], left))
+                    left = np.maximum(left - (images.distances / full_reach[images.points]) ** 2, 0)
+                pieces.append(
+                    (owner[images.points], moved, images.sign * signs[images.points], left)
+                )
             owner, places, signs, spare = map(np.concatenate, zip(*pieces, strict=True))
         return owner[len(x) :], places[len(x) :], signs[len(x) :]
 
@@ -183,15 +187,15 @@ def require_few_images(
     else:
         return
     in_a_corner = 2 ** len(domain.axes)
-    remedy = f"bound fewer columns, or use {_product_window()}"
+    remedy = f"bound fewer columns, or use {_product_kernel()}"
     _limits.require_at_most(_limits.MIRROR_IMAGES, in_a_corner, _images_for_bounds(), remedy)
 
 
 def require_image_count(count: int, product_would_do: bool = False) -> None:
-    """Refuses a window so wide that one query has this many images."""
+    """Refuses a kernel so wide that one query has this many images."""
     remedy = f"choose a narrower {setting('bandwidth')}"
     if product_would_do:
-        remedy += f", bound fewer columns, or use {_product_window()}"
+        remedy += f", bound fewer columns, or use {_product_kernel()}"
     _limits.require_at_most(_limits.MIRROR_IMAGES, count, _images_for_bounds(), remedy)
 
 
@@ -199,5 +203,5 @@ def _images_for_bounds() -> str:
     return f"mirror images for {setting('bounds')} or {setting('period')}"
 
 
-def _product_window() -> str:
+def _product_kernel() -> str:
     return f"{setting('kernel', 'gaussian')} with {setting('covariance', 'diagonal')}"

@@ -105,7 +105,7 @@ def _mass_on_globe(bandwidth: Floats | float) -> Floats:
     return np.asarray(-np.expm1(-2 * (EARTH_RADIUS / bandwidth) ** 2))
 
 
-@stored("spherical-density", "rows", "weights", "window", "tolerance", "rule", "stretch", "copies")
+@stored("spherical-density", "rows", "weights", "window", "tolerance", "rule", "stretch", "counts")
 @dataclass(frozen=True)
 class SphericalDensity(ParzenDensity):
     """Its rows are positions. Its kernel is a round Gaussian, with both bandwidths in km."""
@@ -187,7 +187,7 @@ class SphericalDensity(ParzenDensity):
             stretch = self.row_stretch
         heights = np.maximum(self._heights / self._tallest, LOWEST_HEIGHT)
         kernel = Window("gaussian", np.full(3, self.bandwidth))
-        sources = Sources(kernel, points, heights, stretch, self.copies)
+        sources = Sources(kernel, points, heights, stretch, self.counts)
         return FoldedSums(sources, Domain.of(3, None, None), self.tolerance)
 
 

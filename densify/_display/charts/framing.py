@@ -38,7 +38,7 @@ def require_drawable(features: Sequence[Feature]) -> None:
         )
 
 
-def axis_for(name: str, column: "transforms.Axis") -> Axis:
+def axis_for(name: str, column: "transforms.ColumnScale") -> Axis:
     """With the scale that suits how the column is measured, and no range yet."""
     scale = "log" if column.log else _SCALES.get(column.unit, "linear")
     return Axis(name, scale=scale, period=column.period)

@@ -15,7 +15,7 @@ from densify._data import cells
 from densify._data.groups import NO_GROUP
 from densify._data.preparation import RoleChoice, positions
 from densify._data.table import Table
-from densify._data.transforms import Axis
+from densify._data.transforms import ColumnScale
 from densify._feedback import counted, listed, warn
 from densify._models.densities.fitting import DensityData
 from densify._models.densities.model import DensityModel
@@ -25,8 +25,8 @@ from densify._setting_names import flags_are_named, setting
 
 FEWEST_ROWS = 20  # Fewer say too little about the shape of their column.
 MOST_ROWS_EXAMINED = 10_000
-# A spike holds this share of the weight, and this many times the weight of the values beside it.
-SPIKE_SHARE, SPIKE_RATIO = 0.2, 4
+# A point mass holds this share of the weight, and this many times that of the values beside it.
+POINT_MASS_SHARE, POINT_MASS_RATIO = 0.2, 4
 FEWEST_VALUES = 6  # A column of fewer is a code, with no smooth part.
 # With the 99th percentile this many medians out, half of the rows lie in a twentieth of the axis.
 SKEWED_RATIO = 20
@@ -38,14 +38,14 @@ MOST_VALUES_OF_A_CODE = 20  # A column of so few whole numbers holds counts or c
 
 
 def advise(table: Table, data: DensityData, spec: Spec, roles: RoleChoice) -> None:
-    """Warns of positions, a table of counts, a spike or a skew, which each need an option."""
+    """Warns of positions, a table of counts, a point mass or a skew, which each need an option."""
     if "bandwidth" not in spec.settings:
         return  # The remedies are for kernels.
     rows = _examined_rows(data)
     _advise_positions(data, rows)
     weights = data.row_weights.take(rows)
-    copies = weights.observations.astype(float)
-    masses = copies * weights.per_observation / weights.per_observation.max(initial=0)
+    counts = weights.observations.astype(float)
+    masses = counts * weights.per_observation / weights.per_observation.max(initial=0)
     by_rule = isinstance(spec.settings["bandwidth"], str)
     if weights.counts is None and _lists_each_value_once(data, rows):
         if weights.relative is None:
@@ -54,13 +54,15 @@ def advise(table: Table, data: DensityData, spec: Spec, roles: RoleChoice) -> No
             _advise_weights_as_counts(data, rows, weights.relative, str(roles.weights))
     if data.transform.geo:
         return
-    if copies.sum() < FEWEST_ROWS:
+    if counts.sum() < FEWEST_ROWS:
         return
     x, names, axes = data.x[rows], data.schema.names, data.transform.axes
     skewed = []
     if by_rule and not spec.settings["adaptive"]:
         columns = zip(names, axes, x.T, strict=True)
-        skewed = [name for name, axis, own in columns if axis == Axis() and _is_skewed(own, masses)]
+        skewed = [
+            name for name, axis, own in columns if axis == ColumnScale() and _is_skewed(own, masses)
+        ]
     if len(names) == 1:
         _advise_one_column(data, FrequencyTable.of(x[:, 0], weights), bool(skewed))
     elif positive := [name for name in skewed if x[:, names.index(name)].min() > 0]:
@@ -119,7 +121,7 @@ def impossible_draws(model: DensityModel, group: int, drawn: Floats) -> str | No
     for name, axis, rows, own in zip(
         names, model.transform.axes, estimate.rows.T, drawn.T, strict=True
     ):
-        if axis != Axis() or estimate.size < FEWEST_ROWS:
+        if axis != ColumnScale() or estimate.size < FEWEST_ROWS:
             continue
         is_share = rows.min() >= 0 and rows.max() <= 1
         if not np.any(rows % 1) and len(np.unique(rows)) <= min(
@@ -148,19 +150,19 @@ def _examined_rows(data: DensityData) -> Ints:
     return np.asarray(rows[smoothed & ~np.isnan(x).any(axis=1)])
 
 
-def _advise_one_column(data: DensityData, tally: FrequencyTable, skewed: bool) -> None:
+def _advise_one_column(data: DensityData, tied: FrequencyTable, skewed: bool) -> None:
     """One line, whose remedies work together."""
     (name,), (axis,) = data.schema.names, data.transform.axes
-    spike = None if data.point_mass is not None else _spike(tally)
-    has_zeros = tally.values[0] == 0
-    if spike is not None:
-        value = float(tally.values[spike])
+    peak = None if data.point_mass is not None else _point_mass(tied)
+    has_zeros = tied.values[0] == 0
+    if peak is not None:
+        value = float(tied.values[peak])
         text = number_text(value) if axis.unit == "number" else axis.text(value)
         remedy = setting("point_mass", _as_typed(value) if axis.unit == "number" else text)
         if skewed and (value == 0 or not has_zeros):
             remedy += f" and, as the rest is very skewed, {setting('log', name)}"
         warn(
-            f"{tally.weights[spike] / tally.weights.sum():.0%} of {name!r} is exactly {text}, "
+            f"{tied.weights[peak] / tied.weights.sum():.0%} of {name!r} is exactly {text}, "
             f"which the kernels will smear; use {remedy}"
         )
     elif skewed and not has_zeros:
@@ -181,15 +183,15 @@ def _skew_message(names: list[str]) -> str:
     )
 
 
-def _spike(tally: FrequencyTable) -> int | None:
+def _point_mass(tied: FrequencyTable) -> int | None:
     """The position of a value that holds a large share, and far more than the values beside it."""
-    weights, top = tally.weights, int(tally.weights.argmax())
-    if len(weights) < FEWEST_VALUES or weights[top] < SPIKE_SHARE * weights.sum():
+    weights, top = tied.weights, int(tied.weights.argmax())
+    if len(weights) < FEWEST_VALUES or weights[top] < POINT_MASS_SHARE * weights.sum():
         return None
     beside = np.r_[0, weights, 0][[top, top + 2]].max()
     third_tallest = np.sort(weights)[-3]
-    stands_out = weights[top] >= SPIKE_RATIO * max(beside, third_tallest)
-    return top if stands_out and tally.counts[top] >= FEWEST_ROWS / 2 else None
+    stands_out = weights[top] >= POINT_MASS_RATIO * max(beside, third_tallest)
+    return top if stands_out and tied.counts[top] >= FEWEST_ROWS / 2 else None
 
 
 def _is_skewed(column: Floats, masses: Floats) -> bool:
@@ -262,7 +264,7 @@ def _advise_unused_counts(table: Table, data: DensityData, roles: RoleChoice, ro
         counts = cells.plain_numbers(table, column)
         if counts is None or not _are_counts(counts := np.nan_to_num(counts[rows])):
             continue
-        # A tally is in the order of its values or of its counts, as measurements seldom are.
+        # A table of counts is in the order of its values or of its counts, unlike measurements.
         if _fills_a_grid(x) or (is_named and (_is_sorted(x[:, 0]) or _is_sorted(counts))):
             warn(
                 f"{name!r} looks like counts of {counts.sum():,.0f} rows, but each line is fitted "

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.answers.bands import Band
+from densify._core.answers.bands import DensityBand
 from densify._core.answers.modes import Modes, modes
 from densify._core.answers.transformed import TransformedDensity
 from densify._core.arrays import Bools, Floats, Ints, sums_of_others
@@ -48,8 +48,8 @@ class Estimate:
 
     @property
     def size(self) -> int:
-        """How many rows were fitted, with their copies and those on the point mass."""
-        smooth = row_count(self.density.rows, self.density.copies)
+        """How many rows were fitted, by their counts, and with those on the point mass."""
+        smooth = row_count(self.density.rows, self.density.counts)
         return smooth if self.point_mass is None else smooth + self.point_mass.rows
 
     @property
@@ -153,9 +153,9 @@ class Estimate:
         return TransformedDensity(smooth, self.transform.logged, mass.value, mass.share, mass.rows)
 
     @cached_property
-    def band(self) -> Band:
+    def band(self) -> DensityBand:
         """Pointwise intervals. It keeps its sums from one batch to the next."""
-        return Band(self.transformed("band"))
+        return DensityBand(self.transformed("band"))
 
     @cached_property
     def modes(self) -> Modes:
@@ -176,10 +176,10 @@ class Estimate:
         return self.on_point_mass(x)
 
     def _smooth_shares_without(self, point_mass: PointMass, x: Floats, leave_out: Ints) -> Floats:
-        weights, copies = self.density.weights, self.density.copies
+        weights, counts = self.density.weights, self.density.counts
         others = sums_of_others(np.zeros(len(weights), np.intp), weights)
-        if copies is not None:
-            others = others + weights * (copies - 1) / copies
+        if counts is not None:
+            others = others + weights * (counts - 1) / counts
         on_point = weights.sum() * point_mass.share / self.smooth_share
         shares = np.where(
             leave_out == NO_ROW, self.smooth_share, (others / (others + on_point))[leave_out]

@@ -9,7 +9,7 @@ from densify import _limits
 from densify._core.arrays import Floats
 from densify._core.densities.sphere import wrapped_longitudes
 from densify._data.dates import SECONDS_IN
-from densify._data.transforms import Axis, Transform
+from densify._data.transforms import ColumnScale, Transform
 from densify._errors import OptionError
 from densify._feedback import counted, listed, warn
 from densify._models.densities.model import DensityModel
@@ -19,7 +19,7 @@ GridAxis = tuple[float | str | None, float | str | None, int]  # the ends as typ
 SIGNIFICANT_DIGITS = 14
 SECONDS_WORTH_ROUNDING = 10  # With steps this long, the points of a grid are whole seconds.
 
-# In standard deviations of a window. A sum over steps of 2 is within 1.5% of its integral.
+# In standard deviations of a kernel. A sum over steps of 2 is within 1.5% of its integral.
 FINE_STEP, MARGIN = 2, 3
 MOST_MASS_MISSED = 0.1
 BULK = 0.9  # the least share of the weight that a narrowed grid may hold
@@ -38,7 +38,7 @@ def given_points(
                 f"for {counted(len(names), 'column')}: {listed(names)}"
             )
     option = [setting("at")] * len(names)
-    x = np.array([list(map(Axis.value, transform.axes, point, option)) for point in points])
+    x = np.array([list(map(ColumnScale.value, transform.axes, point, option)) for point in points])
     if fault := transform.impossible_position(x):
         raise OptionError(f"{setting('at')}: {fault[-1]}")
     return x
@@ -100,7 +100,7 @@ def grid_points(axes: Sequence[Floats], cells: slice | None = None) -> Floats:
     return np.array(columns[::-1]).T
 
 
-def _ticks(axis: Axis, low: float, high: float, cells: int) -> Floats:
+def _ticks(axis: ColumnScale, low: float, high: float, cells: int) -> Floats:
     """Evenly spaced, and rid of rounding noise, so that 0.3 is not 0.30000000000000004."""
     if axis.log:
         ticks = np.geomspace(low, high, cells)
@@ -171,9 +171,9 @@ def _resolving(
 
 
 def _mass_misplaced(offsets: Floats, shares: Floats, step: float, width: float) -> float:
-    """How far a sum over the grid is from each window's mass, added up without sign by point.
+    """How far a sum over the grid is from each kernel's mass, added up without sign by point.
 
-    The windows are taken to be Gaussian, and to reach only the two points around their row.
+    The kernels are taken to be Gaussian, and to reach only the two points around their row.
     """
     below = offsets % step / width
     above = step / width - below

@@ -246,7 +246,7 @@ def _results(
 
 def _without_lone_rows(model: DensityModel, rows: Batch) -> Batch:
     """A group that is too small to leave a row out gets empty results."""
-    sizes = np.array([row_count(density.rows, density.copies) for density in model.densities])
+    sizes = np.array([row_count(density.rows, density.counts) for density in model.densities])
     lone = np.flatnonzero(sizes <= [density.fewest_rows for density in model.densities])
     if sizes.max() == 1:
         raise TooLittleData(f"{setting('loo', True)} needs at least two rows")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from densify._core.answers.bands import Band
+from densify._core.answers.bands import DensityBand
 from densify._core.answers.modes import modes
 from densify._core.answers.quantiles import period_start, quantiles
 from densify._core.answers.regions import regions
@@ -229,7 +229,7 @@ def test_regions_hold_their_share_of_fresh_draws(rng, options, d):
 
 
 def standard_errors(estimate, x):
-    low, high = Band(estimate).at(x, 0.95)
+    low, high = DensityBand(estimate).at(x, 0.95)
     return (high - low) / (2 * Z95)
 
 
@@ -250,12 +250,12 @@ def test_a_band_is_as_wide_as_the_spread_of_the_windows(rng, options):
     np.testing.assert_allclose(standard_errors(estimate, estimate.inverse(z)), plain, rtol=0.08)
 
 
-def test_a_band_counts_copies_and_leaves_one_out(rng):
-    rows, copies = rng.normal(size=20), rng.integers(1, 6, 20).astype(float)
+def test_a_band_counts_counts_and_leaves_one_out(rng):
+    rows, counts = rng.normal(size=20), rng.integers(1, 6, 20).astype(float)
     weights, x = rng.uniform(1, 2, 20), np.array([[0.2], [1.0]])
-    counted = Band(made(rows, weights=weights * copies, copies=copies))
-    expanded = np.repeat([rows, weights], copies.astype(int), axis=1)
-    whole, short = (Band(made(r, weights=w)) for r, w in (expanded, expanded[:, 1:]))
+    counted = DensityBand(made(rows, weights=weights * counts, counts=counts))
+    expanded = np.repeat([rows, weights], counts.astype(int), axis=1)
+    whole, short = (DensityBand(made(r, weights=w)) for r, w in (expanded, expanded[:, 1:]))
     np.testing.assert_allclose(counted.at(x, 0.9), whole.at(x, 0.9))
     np.testing.assert_allclose(counted.at(x, 0.9, np.array([0, 0])), short.at(x, 0.9))
 
@@ -263,7 +263,7 @@ def test_a_band_counts_copies_and_leaves_one_out(rng):
 def test_a_band_is_empty_where_the_density_cannot_be():
     x = np.array([[-1.0], [50.0]])
     for estimate in (made([1, 2], bounds=(0, np.inf)), made([0, 1], 0.1, log=True)):
-        low, high = Band(estimate).at(x, 0.95)
+        low, high = DensityBand(estimate).at(x, 0.95)
         assert low.tolist() == [0, 0] and high[0] == 0 < high[1]
 
 
@@ -285,7 +285,7 @@ def test_bands_cover_the_smoothed_density(rng, options, d):
     truth, x = np.exp(exact.log_height(z)), population.inverse(z)
     covered = []
     for _ in range(200):
-        low, high = Band(made(rng.exponential(size=(150, d)), 0.4, **options)).at(x, 0.95)
+        low, high = DensityBand(made(rng.exponential(size=(150, d)), 0.4, **options)).at(x, 0.95)
         covered.append((low <= truth) & (truth <= high))
     assert 0.92 < np.mean(covered) < 0.98
 

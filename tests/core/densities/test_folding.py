@@ -127,7 +127,7 @@ def test_one_copy_is_left_out(n, d, kernel, h, bounded, rng):
     x, copies, each = rng.random((n, d)), rng.integers(1, 4, n), rng.random(n)
     x[1] = x[0]
     bounds, own = unit_box(d) if bounded else None, np.arange(40)
-    counted = parzen(x, h, kernel, 1e-6, each * copies, bounds=bounds, copies=copies * 1.0)
+    counted = parzen(x, h, kernel, 1e-6, each * copies, bounds=bounds, counts=copies * 1.0)
     expanded = parzen(x.repeat(copies, 0), h, kernel, 0, each.repeat(copies), bounds=bounds)
     assert_allclose(
         counted.log_density(x[own], own),

@@ -51,7 +51,7 @@ def test_against_the_plain_formula(rng):
 
 OPTIONS = {
     "weights": lambda rng: {"weights": rng.random(N) ** 4},
-    "copies": lambda rng: dict.fromkeys(["weights", "copies"], rng.integers(1, 3, N) * 1.0),
+    "counts": lambda rng: dict.fromkeys(["weights", "counts"], rng.integers(1, 3, N) * 1.0),
     "stretch": lambda rng: {"stretch": rng.uniform(0.5, 2, N)},
     "bounds": lambda rng: {"bounds": Box(np.zeros(D), np.full(D, np.inf))},
     "a period": lambda rng: {"periods": np.r_[1.5, np.full(D - 1, np.inf)]},
