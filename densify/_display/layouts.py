@@ -1,4 +1,4 @@
-"""Reports that people read better in another shape than programs do."""
+"""Terminal layouts of three reports: the confusion matrix, coefficients, and a model ranking."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 SCORE_PATTERN = ".4f"
 # Each of these is about the metric that ranks the models.
 _UNCERTAINTIES = ("se", "diff", "diff_se")
+_ERRORS_IN_UNITS = ("rmse", "mae", "pinball")
 _CLASSIFIER_SCORES = ("balanced_accuracy", "log_loss", "accuracy")
 
 
@@ -74,8 +75,7 @@ def ranking(comparison: "Comparison") -> Layout:
         names.append(f"{mark if close.any() else ''}{name}{footnote}")
 
     numbers = _filled_numbers(table)
-    # A density's standard error is that of its likelihood, also where the truth ranks the models.
-    measured = "log_likelihood" if metric == "rmse" else metric
+    measured = comparison.measured
     order = dict.fromkeys([metric, measured, *_UNCERTAINTIES, *numbers])
     columns = {name: numbers[name] for name in order if name in numbers and name != "n"}
 
@@ -83,12 +83,14 @@ def ranking(comparison: "Comparison") -> Layout:
     if close.any():
         footnotes[0] += " ≈ cannot be told from the best (95%, paired)."
     footnotes += [f"[{number}] {note}" for number, note in enumerate(notes, start=1)]
+    # An error in the target's units may be of any size. Other scores have fixed decimals.
+    fixed = () if measured in _ERRORS_IN_UNITS else (measured, *_UNCERTAINTIES, *_CLASSIFIER_SCORES)
     return Layout(
         Results.of({"model": names} | columns),
         tuple(np.flatnonzero(close)),
         tuple(footnotes),
         [{name} for name in ("errors", *_CLASSIFIER_SCORES) if name != metric],
-        dict.fromkeys([measured, *_UNCERTAINTIES, *_CLASSIFIER_SCORES], SCORE_PATTERN)
+        dict.fromkeys(fixed, SCORE_PATTERN)
         | {"seconds": ".2f"},
     )
 

@@ -65,6 +65,12 @@ def test_on_a_log_axis_the_truth_is_a_density_of_the_logarithm_as_the_estimates_
     np.testing.assert_allclose(estimate.y, norm.pdf(np.log(estimate.x)[:, None], logs).mean(axis=1))
 
 
+def test_regressors_are_ranked_with_their_standard_errors(charts):
+    chart, got = charts("compare iris.csv --regress -t petal_width -m linear -m knn")
+    low, high = np.nansum([measure.interval for measure in chart.measures], axis=0)
+    np.testing.assert_allclose((high - low) / 2, np.array(got.column("se"), float), rtol=1e-6)
+
+
 def test_of_many_densities_the_best_and_the_most_unlike_are_drawn(charts):
     command = "compare iris.csv -c sepal_length --density -m knn-density"
     overlay, _, got = charts(f"{command} -m parzen:bandwidth=0.2,0.3,0.4,0.5,0.6,0.7,5")

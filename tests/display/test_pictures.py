@@ -116,6 +116,12 @@ def test_bars_side_by_side_each_have_a_line_in_a_terminal():
     assert lengths == [(11, 0), (0, 31), (41, 0), (0, 21)]
 
 
+def test_bars_side_by_side_touch_but_do_not_overlap_in_a_figure():
+    measures = [Measure("old", np.array([0.2])), Measure("new", np.array([0.6]))]
+    old, new = figure_of([Scores("", Axis(""), ["u"], measures, bars=True)]).axes[0].patches
+    assert old.get_y() + old.get_height() == pytest.approx(new.get_y())
+
+
 def test_a_figure_shows_in_a_notebook_and_leaves_matplotlib_as_it_was(shell):
     Path("matplotlibrc").write_text("font.size: 31\n")
     Path("script.py").write_text(

@@ -17,10 +17,8 @@ def scott(x: Floats, weights: RowWeights) -> Floats:
     return standard_deviations(x, weights) * rate
 
 
-def silverman(x: Floats, weights: RowWeights | Floats) -> Floats:
+def silverman(x: Floats, weights: RowWeights) -> Floats:
     """Silverman (1986): his robust rule on one column, and the normal reference rule on more."""
-    if not isinstance(weights, RowWeights):
-        weights = RowWeights(len(x), weights)
     d = x.shape[1]
     if d > 1:
         return scott(x, weights) * float((4 / (d + 2)) ** (1 / (d + 4)))

@@ -40,8 +40,7 @@ def comparison_charts(comparison: Comparison) -> list[Chart]:
     if table["model"][-1] == "baseline" and shown[-1] and _lies_far(scores[shown]):
         notes.append(f"The baseline scores {scores[-1]:.3g}.")
         shown[-1] = False
-    # A density's standard error is that of its likelihood.
-    errors = np.full(len(table), np.nan) if metric == "rmse" else table["se"]
+    errors = table["se"] if metric == comparison.measured else np.full(len(table), np.nan)
     if np.isfinite(errors[shown]).any():
         notes.insert(0, "Lines span ± one standard error.")
     close = np.arange(len(table)) == 0 if comparison.close is None else comparison.close
