@@ -60,14 +60,14 @@ class Pictures:
         """Draws them wherever the user asked."""
         charts, title = self.choice.captions.applied(charts)
         if self.choice.plot:
-            from densify._display.charts.terminal.page import plot
+            from densify._display.terminal import plot
 
             text = legible(plot(charts, terminal_width(2), title), sys.stderr)
             with contextlib.suppress(BrokenPipeError):
                 click.echo(text, nl=False, err=True)
         if self.file and self.choice.figure:
             _import_matplotlib_unconfigured()
-            from densify._display.charts.figure.page import render
+            from densify._display.figure.page import render
 
             self.file.write(render(charts, Path(self.choice.figure).suffix[1:].lower(), title))
 

@@ -90,8 +90,7 @@ def ranking(comparison: "Comparison") -> Layout:
         tuple(np.flatnonzero(close)),
         tuple(footnotes),
         [{name} for name in ("errors", *_CLASSIFIER_SCORES) if name != metric],
-        dict.fromkeys(fixed, SCORE_PATTERN)
-        | {"seconds": ".2f"},
+        dict.fromkeys(fixed, SCORE_PATTERN) | {"seconds": ".2f"},
     )
 
 

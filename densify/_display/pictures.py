@@ -46,6 +46,6 @@ def require_matplotlib(purpose: str) -> None:
 def figure_of(charts: Sequence["Chart"], captions: Captions | None = None) -> "Figure":
     """The charts side by side, in a figure that a notebook shows and pyplot does not know of."""
     require_matplotlib("plot()")
-    from densify._display.charts.figure.page import drawn
+    from densify._display.figure.page import drawn
 
     return drawn(*(captions or Captions()).applied(charts))

@@ -10,8 +10,8 @@ import pytest
 from densify import DensifyError
 from densify._display.charts.axis import Axis
 from densify._display.charts.shapes import Curves, Measure, Panels, Scores, Series
-from densify._display.charts.terminal.page import plot
 from densify._display.pictures import figure_of
+from densify._display.terminal import plot
 
 PICTURES = {
     "parzen iris.csv -c petal_width --by species": ["petal_width", "density", "virginica"],

@@ -18,7 +18,7 @@ from densify._display.charts.shapes import (
     Series,
     Span,
 )
-from densify._display.charts.terminal.page import plot
+from densify._display.terminal import plot
 from densify._display.text import width_of
 
 X, Y = Axis("across", 0, 10), Axis("up", 0, 1)

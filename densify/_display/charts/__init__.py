@@ -1,1 +1,1 @@
-"""What to draw, and drawing it as text or with matplotlib."""
+"""What each command draws, as plain data. `terminal` and `figure` do the drawing."""

@@ -108,7 +108,7 @@ def density_map(group: Group, frame: Frame, alone: bool, detailed: bool = False)
         np.minimum(heights, top).reshape(points, points),
         [contour._replace(height=min(contour.height, 0.75 * top)) for contour in _contours(group)],
         places[shown],
-        shown,
+        row_numbers=shown,
         aspect=frame.aspect,
         graticule=frame.graticule(),
     )

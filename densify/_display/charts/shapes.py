@@ -110,8 +110,8 @@ class DensityMap(_Titled):
     heights: Floats
     contours: Sequence[Contour]  # from the outside in
     rows: Floats
-    row_numbers: Ints | None = None  # which of the fitted rows those are
     points: Sequence[Mark] = ()
+    row_numbers: Ints | None = None  # which of the fitted rows are drawn
     clusters: Ints | None = None  # of each row, from 1; the rows are then coloured, not the regions
     aspect: float | None = None  # the height of the plot over its width, if that is fixed
     graticule: Sequence[Series] = ()  # meridians and parallels, with their labels as points

@@ -1,4 +1,4 @@
-"""A grid of characters with labelled axes."""
+"""The grid of characters on which a terminal chart is drawn, with axes, labels and Braille dots."""
 
 import string
 from collections.abc import Sequence

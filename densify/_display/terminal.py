@@ -1,26 +1,14 @@
-"""Draws each kind of chart as text: curves, ridgelines, maps, scores and matrices."""
+"""Draws charts as text. Shapes and letters carry the meaning, and colour only helps."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
-from densify._display.charts.axis import Axis
-from densify._display.charts.shapes import (
-    Confusion,
-    Contour,
-    Curves,
-    DensityMap,
-    Mark,
-    Measure,
-    Overlay,
-    Regions,
-    Ridges,
-    Scores,
-    Series,
-    Span,
-)
-from densify._display.charts.terminal.canvas import (
+from densify._display.canvas import (
     AXIS_COLUMNS,
     COLOURS,
     Canvas,
@@ -28,6 +16,24 @@ from densify._display.charts.terminal.canvas import (
     cells_along,
     key,
     tick_labels,
+)
+from densify._display.charts.axis import Axis
+from densify._display.charts.shapes import (
+    Chart,
+    Confusion,
+    Contour,
+    Curves,
+    DensityMap,
+    Mark,
+    Measure,
+    Overlay,
+    Panels,
+    Regions,
+    Ridges,
+    Scores,
+    Series,
+    Span,
+    as_panels,
 )
 from densify._display.text import (
     BOLD,
@@ -39,6 +45,11 @@ from densify._display.text import (
     shortened,
     width_of,
 )
+
+CURVE_LINES, MAP_LINES, PANEL_LINES = 14, 20, 9
+LEAST_PANEL_WIDTH, NARROW_PANEL_WIDTH = 34, 23
+MOST_WIDE_PANELS = 8  # More are drawn narrow.
+INDENT, GAP = "  ", "   "
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 SPAN_MARKS = "─━█"  # from the widest region in
@@ -63,6 +74,106 @@ BARS, WHISKER, GUIDE = "▇▒░", "─", "┊"
 # The least share of its actual class that a cell of a confusion matrix needs for each shade.
 CELL_SHADES = {"·": 1e-12, "░": 0.05, "▒": 0.25, "▓": 0.5, "█": 0.75}
 WIDEST_CELL = 12
+
+
+def plot(charts: Sequence[Chart], width: int, title: str | None = None) -> str:
+    """The charts one below another, in at most `width` columns, under any `title` given."""
+    lines = ["", *_wrapped(title, width, BOLD)] if title else []
+    for chart in charts:
+        lines += _lines(chart, width, CURVE_LINES)
+    return "\n".join(lines) + "\n"
+
+
+def _lines(chart: Chart, width: int, curve_lines: int) -> list[str]:
+    drawing = _drawing(chart, width, curve_lines)
+    return [
+        "",
+        *_wrapped(chart.title, width, BOLD),
+        *_vertical_label(chart, width),
+        *drawing.lines,
+        *_flowed(drawing.legend, width),
+        *_wrapped(" ".join(chart.notes), width, FAINT),
+    ]
+
+
+def _drawing(chart: Chart, width: int, curve_lines: int) -> Drawing:
+    match chart:
+        case Curves() if sum(1 for own in chart.series if own.band) > 1:
+            return _panels(as_panels(chart), width)  # Dotted bands that cross cannot be followed.
+        case Curves():
+            return curves(chart, width, curve_lines)
+        case Ridges():
+            return ridges(chart, width)
+        case DensityMap():
+            return density_map(chart, width, MAP_LINES, alone=True)
+        case Overlay():
+            return overlay(chart, width, MAP_LINES)
+        case Regions():
+            return regions(chart, width, MAP_LINES)
+        case Scores():
+            return scores(chart, width)
+        case Confusion():
+            return confusion(chart, width)
+        case Panels(shared_axes=True):
+            return _panels(chart, width)
+        case Panels():
+            return Drawing(
+                [line for own in chart.charts for line in _lines(own, width, PANEL_LINES)]
+            )
+
+
+def _panels(chart: Panels, width: int) -> Drawing:
+    """Only the first panel of each row has labels on its vertical axis."""
+    least = LEAST_PANEL_WIDTH if len(chart.charts) <= MOST_WIDE_PANELS else NARROW_PANEL_WIDTH
+    charts = [own for own in chart.charts if not isinstance(own, Scores)]
+    margin = max(map(len, tick_labels(charts[0].y, PANEL_LINES)))
+    across = max(min((width - margin) // least, len(chart.charts)), 1)
+    each = (width - margin) // across
+    lines: list[str] = []
+    for first in range(0, len(chart.charts), across):
+        drawings = [_panel(panel, margin, each) for panel in charts[first : first + across]]
+        for parts in zip_longest(*(drawing.lines for drawing in drawings), fillvalue=""):
+            padded = [part + " " * (margin + each - width_of(part)) for part in parts]
+            lines.append((padded[0] + "".join(part[margin:] for part in padded[1:])).rstrip())
+    lines.append(shortened(printable(chart.charts[0].x.label), width).center(width).rstrip())
+    return Drawing(lines, drawings[0].legend)
+
+
+def _panel(chart: Curves | DensityMap, margin: int, width: int) -> Drawing:
+    chart = replace(chart, x=replace(chart.x, label=""))
+    if isinstance(chart, Curves):
+        drawing = curves(chart, margin + width, PANEL_LINES)
+    else:
+        drawing = density_map(chart, margin + width, PANEL_LINES, alone=False)
+    heading = " " * (margin + 1) + painted(abbreviated(printable(chart.title), width - 2), BOLD)
+    return Drawing([heading, *drawing.lines], drawing.legend)
+
+
+def _vertical_label(chart: Chart, width: int) -> list[str]:
+    if isinstance(chart, Panels):
+        return _vertical_label(chart.charts[0], width) if chart.shared_axes else []
+    if isinstance(chart, Overlay):
+        return _vertical_label(chart.charts[0], width)
+    if isinstance(chart, Confusion):
+        return [shortened(printable(f"{chart.y_label} ↓ {chart.x_label} →"), width)]
+    label = chart.y_label if isinstance(chart, Ridges | Scores) else chart.y.label
+    return [shortened(f"↑ {printable(label)}", width)] if label else []
+
+
+def _wrapped(text: str, width: int, style: str) -> list[str]:
+    lines = textwrap.wrap(printable(text), width, break_on_hyphens=False)
+    return [painted(line, style) for line in lines]
+
+
+def _flowed(entries: Sequence[str], width: int) -> list[str]:
+    """As many entries on each line as fit."""
+    lines: list[str] = []
+    for entry in entries:
+        if lines and width_of(lines[-1] + GAP + entry) <= width:
+            lines[-1] += GAP + entry
+        else:
+            lines.append(INDENT + entry)
+    return lines
 
 
 def curves(chart: Curves, width: int, height: int) -> Drawing:

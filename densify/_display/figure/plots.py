@@ -12,16 +12,6 @@ from matplotlib.patches import Patch
 
 from densify._core.arrays import Floats
 from densify._display.charts.axis import number_text
-from densify._display.charts.figure import style
-from densify._display.charts.figure.style import (
-    ABOVE,
-    AROUND,
-    BESIDE,
-    CENTRED,
-    Labels,
-    Legend,
-    Size,
-)
 from densify._display.charts.shapes import (
     Confusion,
     Curves,
@@ -31,6 +21,16 @@ from densify._display.charts.shapes import (
     Ridges,
     Scores,
     Series,
+)
+from densify._display.figure import style
+from densify._display.figure.style import (
+    ABOVE,
+    AROUND,
+    BESIDE,
+    CENTRED,
+    Labels,
+    Legend,
+    Size,
 )
 from densify._display.text import abbreviated, percent, printable
 

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.text import Text
 
 from densify._display.charts import shapes
-from densify._display.charts.figure import plots, style
-from densify._display.charts.figure.style import Legend, Size
+from densify._display.figure import plots, style
+from densify._display.figure.style import Legend, Size
 from densify._display.text import printable
 from densify._feedback import warn
 
