@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from densify._core.arrays import Array, Bools, Floats, Ints
+from densify._core.arrays import Array, Bools, Floats, Ints, spans
 from densify._options.parsers import number_text
 
 Rows = Array | slice
+ROWS_COPIED_AT_ONCE = 512
 LARGEST_WHOLE = 2**53  # Past it, a float stands for several whole numbers.
 
 
@@ -231,6 +232,12 @@ def column_of(values: Any, exact: bool = False) -> Column:
     if values.dtype == object:
         return TextColumn(values)
     return NumberColumn(values, exact)
+
+
+def copy_rows(source: Array, target: Floats) -> None:
+    """Copies a matrix from row order to column order, in blocks that stay in the cache."""
+    for rows in spans(len(source), ROWS_COPIED_AT_ONCE):
+        target[rows] = source[rows]
 
 
 def _widened(codes: Array, levels: tuple[str, ...]) -> CodedColumn:

@@ -48,10 +48,11 @@ class Table:
     origin: Origin = field(default_factory=Origin)
     lines: Ints | None = None
     files: tuple[tuple[int, Origin], ...] = ()
-    # A cache of the columns that have been read as numbers, each with the style that it showed.
+    # Caches, by column: its numbers with the style that it showed, and the same once checked.
     parsed: dict[int, tuple[Floats, NumberStyle]] = field(
         default_factory=dict, init=False, repr=False
     )
+    checked: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.columns[0])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats
-from densify._data.columns import LARGEST_WHOLE, CodedColumn, Column, NumberColumn
+from densify._data.columns import LARGEST_WHOLE, CodedColumn, Column, NumberColumn, copy_rows
 from densify._data.results import Results
 from densify._data.spelling import duration_text
 from densify._data.table import Origin, Table
@@ -75,7 +75,7 @@ def as_table(x: Any, features: Sequence[str] = ()) -> Table:
         raise DensifyError(f"the data must have the shape (n, d) or (n,), not {array.shape}")
     names = tuple(f"x{j + 1}" for j in range(array.shape[1]))
     is_wide = array.shape[1] > MOST_COLUMNS_READ_AS_PRINTED and array.dtype.kind == "f"
-    columns = map(NumberColumn if is_wide else as_column, array.T)
+    columns = map(NumberColumn, _by_column(array)) if is_wide else map(as_column, array.T)
     return Table(names, tuple(columns), Origin(headed=False))
 
 
@@ -170,6 +170,13 @@ def _as_series(x: Any) -> Any:
     if _has_arrow_cells(x):
         return x.to_pandas()
     return x.to_frame(index=False) if x.nlevels > 1 else x.to_series().reset_index(drop=True)
+
+
+def _by_column(array: Array) -> Floats:
+    """The transpose, with each column's numbers side by side."""
+    columns = np.empty(array.shape[::-1])
+    copy_rows(array, columns.T)
+    return columns
 
 
 def _named_table(labels: Iterable[Any], columns: Iterable[Column]) -> Table:

@@ -198,3 +198,9 @@ def test_unused_collections_are_harmless():
     )
     expected = densify.fit_parzen([1, 2, 4]).density([3])
     assert_allclose(densify.fit_parzen(frame).density([3]), expected)
+
+
+def test_named_days_that_cannot_be_read_are_categories_if_few_and_all_alike():
+    assert schema_of(table_of("day,x\nMar 9,1\nMar 16,2\n"), "day").features[0].levels
+    with pytest.raises(DensifyError, match=r"more than one way.*categorical"):
+        schema_of(table_of("day,x\n01/02/2024,1\n03/04/2024,2\n"), "day")

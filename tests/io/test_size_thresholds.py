@@ -9,8 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 
-from densify._data import arrow_columns, cells
-from densify._data.schema import matching
+from densify._data import arrow_columns, cells, columns
 from densify._io import frames, parquet, parquet_writer, source, writer
 from densify._io.csv import reader
 from densify._io.reading import read_table
@@ -28,7 +27,7 @@ READERS = {
     "JSON by Arrow": ("t.jsonl", LARGE_FILE),
     "Parquet in batches": ("t.parquet", [(parquet, "BATCH_ROWS", 70)]),
     "wide Parquet": ("t.parquet", [(parquet, "BATCH_CELLS", 500)]),
-    "lists in blocks": ("t.parquet", [(matching, "ROWS_COPIED_AT_ONCE", 70)]),
+    "lists in blocks": ("t.parquet", [(columns, "ROWS_COPIED_AT_ONCE", 70)]),
 }
 BY_ARROW = [(writer, "CELLS_BEFORE_ARROW", 0), (writer, "FEWEST_ROWS_FOR_ARROW", 1)]
 

@@ -160,9 +160,14 @@ def numbers(table: Table, column: int, fitted: NumberStyle | None = None) -> Flo
     `fitted` is the style of the same column in the training table, if this is a query.
     """
     if fitted is not None and _is_in_dialect(table, column, fitted):
-        values = _read_as_fitted(table, column, fitted)
-    else:
-        values = _read(table, column)[0]
+        return _checked(table, column, _read_as_fitted(table, column, fitted))
+    if column not in table.checked:
+        table.checked[column] = _checked(table, column, _read(table, column)[0])
+    return table.checked[column]
+
+
+def _checked(table: Table, column: int, values: Floats) -> Floats:
+    """With NaN for the numbers that the user calls missing, and an error for any too large."""
     for text in table.origin.na:
         with suppress(ValueError):
             values = np.where(values == float(text), np.nan, values)

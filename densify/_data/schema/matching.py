@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from densify._core.arrays import Bools, Floats, Ints, spans
+from densify._core.arrays import Bools, Floats, Ints
 from densify._core.features.encoding import UNSEEN_LEVEL
 from densify._core.records import stored
 from densify._core.sample import Feature
 from densify._data import cells
+from densify._data.columns import copy_rows
 from densify._data.dates import DateStyle, Times, read_times, written
 from densify._data.spelling import NumberStyle, folded, item_names
 from densify._data.table import Table
@@ -18,7 +19,6 @@ from densify._options.parsers import number_text
 from densify._setting_names import setting
 
 ROWS_THAT_SHOW_A_BLANK_COLUMN = 30  # Fewer may all be missing by chance.
-ROWS_COPIED_AT_ONCE = 512
 
 
 @stored(
@@ -102,7 +102,7 @@ class Schema:
                 column = table.find(name, "the model")
             block = x[:, start : start + self.lists.get(name, 1)]
             if name in self.lists:
-                _copy_rows(cells.vectors(table, column, self.lists[name]), block)
+                copy_rows(cells.vectors(table, column, self.lists[name]), block)
             elif feature.levels is not None:
                 block[:, 0] = _level_numbers(table, column, feature.levels, warn_of_unseen)
             else:
@@ -137,12 +137,6 @@ def _require_filled(table: Table, column: int, missing: Bools) -> None:
             f"{table.place(int(missing.any(axis=1).argmax()), column)}: the value is missing; "
             f"fill it in, or use {setting('missing', 'drop')}"
         )
-
-
-def _copy_rows(source: Floats, target: Floats) -> None:
-    """From row order to column order, in blocks that stay in the processor's cache."""
-    for rows in spans(len(source), ROWS_COPIED_AT_ONCE):
-        target[rows] = source[rows]
 
 
 def _require_unit(table: Table, column: int, values: Floats, fitted_unit: str) -> None:

@@ -207,8 +207,19 @@ def _with_times_read(table: Table, columns: list[int], date_format: str | None) 
     for column in columns:
         if isinstance(read[column], dates.Times):
             continue
-        if (unit := dates.unit_of(table, column, date_format)) != "number":
+        if (unit := dates.unit_of(table, column, date_format)) == "number":
+            continue
+        try:
             read[column] = dates.read_times(table, column, unit, date_format)
+        except DensifyError as error:
+            # A few recurring days with no year, such as `Mar 9`, serve well as categories.
+            is_few = len(read[column].coded().levels) <= cells.MOST_PLAIN_CATEGORIES
+            if not is_few or any(
+                dates.measured(text, unit, "dmy") for text in cells.filled_sample(table, column)
+            ):
+                raise DensifyError(
+                    f"{error}; or name the column in {setting('categorical')}"
+                ) from None
     return table if all(map(is_, read, table.columns)) else replace(table, columns=tuple(read))
 
 
