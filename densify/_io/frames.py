@@ -57,9 +57,7 @@ class _Nullable(Protocol):
 def as_table(x: Any, features: Sequence[str] = ()) -> Table:
     """A flat array or a Series is one column, unless it is one row of a model's `features`."""
     if is_arrow_table(x):
-        import pyarrow as pa
-
-        x = pa.table(x)
+        x = _in_arrow(x)
         return _named_table(x.column_names, map(_arrow_column, x.columns))
     if _has_arrow_cells(x) or _is_pandas(x, "Index"):
         x = _as_series(x)
@@ -69,7 +67,7 @@ def as_table(x: Any, features: Sequence[str] = ()) -> Table:
         return _named_table(x.columns, (as_column(values) for _, values in x.items()))
     array = np.atleast_1d(_as_array(x))
     if array.ndim == 1:
-        is_row = bool(features) and len(array) == len(features)
+        is_row = bool(features) and len(array) == len(features) and np.ndim(array[0]) == 0
         array = array[None, :] if is_row else array[:, None]
     if array.ndim != 2 or not array.shape[1]:
         raise DensifyError(f"the data must have the shape (n, d) or (n,), not {array.shape}")
@@ -140,7 +138,7 @@ def category_names(x: Any) -> tuple[str, ...]:
     if is_arrow_table(x):
         import pyarrow as pa
 
-        return tuple(own.name for own in pa.table(x).schema if pa.types.is_dictionary(own.type))
+        return tuple(own.name for own in _in_arrow(x).schema if pa.types.is_dictionary(own.type))
     types = x.dtypes.items() if _is_pandas(x, "DataFrame") else ()
     return tuple(str(name) for name, dtype in types if dtype == "category")
 
@@ -160,6 +158,15 @@ def _is_pandas(x: Any, kind: str) -> bool:
 def is_arrow_table(x: Any) -> bool:
     """Whether it is a table of Arrow, of Polars, or of another library that exports to Arrow."""
     return isinstance(x, _ArrowTable) and not _is_pandas(x, "DataFrame")
+
+
+def _in_arrow(x: Any) -> Any:
+    import pyarrow as pa
+
+    try:
+        return pa.table(x)
+    except pa.ArrowException as error:
+        raise DensifyError(f"the data has a column of a type that Arrow lacks ({error})") from None
 
 
 def _has_arrow_cells(x: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from densify import _limits
 from densify._core.arrays import Ints
+from densify._data.cells import may_name_counts
 from densify._data.columns import Column, SkippedColumn
 from densify._data.spelling import NUMBER, folded, without_item
 from densify._data.subjects import may_name_subjects
@@ -112,6 +113,10 @@ class Request:
             return list(range(len(names)))
         chosen = {j for j, used in enumerate(self.needed.among(names)) if used}
         chosen.update(j for j, has_words in enumerate(worded[:2]) if has_words)
+        if self.whole:  # A table of counts that is fitted as plain rows gets a hint.
+            chosen.update(
+                j for j, name in enumerate(names) if may_name_counts(name) or len(names) == 2
+            )
         first_named = next((j for j, name in enumerate(names) if name), 0)
         return sorted(chosen | {0, first_named})
 

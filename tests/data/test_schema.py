@@ -204,3 +204,14 @@ def test_named_days_that_cannot_be_read_are_categories_if_few_and_all_alike():
     assert schema_of(table_of("day,x\nMar 9,1\nMar 16,2\n"), "day").features[0].levels
     with pytest.raises(DensifyError, match=r"more than one way.*categorical"):
         schema_of(table_of("day,x\n01/02/2024,1\n03/04/2024,2\n"), "day")
+
+
+@pytest.mark.parametrize(("words", "levels"), [("mpfi idi", 4), ("3bbl 4bbl", 0)])
+def test_a_few_numbers_with_letters_among_words_are_categories(words, levels):
+    table = table_of("fuel\n" + "2bbl\n1bbl\n" * 9 + words.replace(" ", "\n"))
+    assert len(schema_of(table).features[0].levels or ()) == levels
+
+
+def test_an_unnamed_series_of_lists_is_one_column(vectors):
+    model = densify.fit_parzen(pd.Series(list(vectors)), bandwidth=1)
+    assert_allclose(model.density(pd.Series(list(vectors[:3]))), model.density(vectors[:3]))

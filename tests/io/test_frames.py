@@ -91,7 +91,7 @@ def test_errors_are_value_errors_that_name_keywords():
 def test_a_warning_points_at_the_callers_line():
     with pytest.warns(densify.DensifyWarning) as caught:
         line = inspect.currentframe().f_lineno + 1
-        densify.fit_classifier([0, 1, 2, 3], list("aabb"), model="logistic")
+        densify.fit_parzen([1, 2, 3, 4, 5, -9999], bandwidth=1)
     assert [(warning.filename, warning.lineno) for warning in caught] == [(__file__, line)]
 
 

@@ -58,6 +58,7 @@ END_OF_DAY = (24, 0, 0)
 
 _THREE_PARTS = re.compile(r"(\d+)[-/.](\d+)[-/.](\d+)")
 _NAMES_A_DATE = re.compile(r"date|datum|day|time|when|week|month|born|fecha|_at$|_on$", re.I)
+_NAMES_COUNTS = re.compile(r"n|(?:.*[\W_])?(?:counts?|freq|frequency)", re.I)
 _BEYOND = r"(?:(?:or|and|&)[ _-]?)?(?:more|plus|over|up|above|older|less|fewer|under|below)"
 _OPEN_ENDED = re.compile(
     rf"\d+[ _-]?(?:\+|{_BEYOND})|{_BEYOND}(?:[ _-]?(?:than[ _-]?)?\d+)?|[<>≤≥]=? ?\d+", re.I
@@ -407,6 +408,11 @@ def list_length(table: Table, column: int) -> int:
     return filled_sample(table, column)[0].count(",") + 1
 
 
+def may_name_counts(name: str) -> bool:
+    """Whether a column of this name may say how often each row occurs."""
+    return bool(_NAMES_COUNTS.fullmatch(name))
+
+
 def mostly_distinct(values: int, rows: int) -> bool:
     """Whether there are too many different values for them to be categories."""
     return values > MOST_PLAIN_CATEGORIES and values > rows / 2
@@ -474,7 +480,13 @@ def _are_numbers(sample: list[str]) -> bool:
     distinct = set(sample)
     numeric = {cell for cell in distinct if NUMBER_LIKE.fullmatch(cell) and not _is_version(cell)}
     mostly = _share(numeric.__contains__, sample) >= 0.5 or len(numeric) > len(distinct) / 2
-    return mostly and not _are_codes(numeric)
+    # A few levels such as 1bbl and 2bbl, beside words such as mpfi and idi, are words too.
+    is_vocabulary = (
+        len(distinct) <= MOST_PLAIN_CATEGORIES
+        and len(distinct - numeric) > 1
+        and all(cell[-1].isalpha() for cell in numeric)
+    )
+    return mostly and not is_vocabulary and not _are_codes(numeric)
 
 
 def _is_version(cell: str) -> bool:

@@ -119,7 +119,7 @@ class Schema:
 
     def usable(self, x: Floats) -> Bools:
         """The rows that are not dropped for a missing value."""
-        if self.missing != "drop":
+        if self.missing != "drop" or not np.isnan(x.min(initial=0)):  # The minimum keeps a NaN.
             return np.ones(len(x), bool)
         return np.asarray(~np.isnan(x).any(axis=1))
 
