@@ -1,10 +1,11 @@
 """The kernel machine as a classifier: least squares on class indicators, then Platt scaling.
 
-    p(c | x) = softmax(Σₘ sₘ fₘc + s log p̄_c + b_c),  with slopes s ≥ 0
+    p(c | x) = softmax(Σₘ sₘ fₘc + s log p̄_c + s′ r_c f̄_c + b_c),  with slopes ≥ 0
 
 fₘc is design m's estimate of p(c | x), less the class share, and p̄ is the mean of those estimates.
 Its logarithm lets an estimate that is already right stay so, and tells small probabilities apart.
-The slopes and the offsets b maximise the likelihood of held-out rows.
+The rarity r_c = log(largest share / share of c) gives a rare class the steeper slope that it needs
+to overcome its offset. The slopes and the offsets b maximise the likelihood of held-out rows.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ SOFT_FLOOR = 0.01  # p̄ can be 0 or less, so it is bent to pass through this at
 # Penalties, against a log-likelihood that grows with the rows.
 SPREAD_PENALTY = 1.0  # With little evidence, the sums count alike, and log p̄ not at all.
 SIZE_PENALTY = 0.001
+# With little evidence, a rare class has made up for its share when its estimate reaches 1/2.
+RARITY_SLOPE, RARITY_PENALTY = 2.0, 0.1
 OFFSET_PENALTY = 0.1  # With little evidence, b is the log of the class shares.
 
 MOST_STEPS = 50
@@ -33,7 +36,7 @@ CONVERGED = 1e-12  # the gain that a step promises, per row
 @stored("machine-calibration", "shares", "slopes", "offsets")
 @dataclass(frozen=True)
 class Calibration:
-    """A slope for each design and one for log p̄, and an offset for each class."""
+    """A slope for each design, one for log p̄ and one for rarity, and an offset for each class."""
 
     shares: Floats
     slopes: Floats
@@ -97,8 +100,8 @@ def calibrate(sums: Floats, labels: Ints, mass: Floats, shares: Floats) -> Calib
     terms = _terms(sums, shares)
     slopes, used = np.zeros(len(terms)), np.arange(len(terms))
     while True:
-        penalty = _penalty(used, len(sums), len(shares))
-        likelihood = _Likelihood(terms[used], targets, mass, np.log(shares), penalty)
+        prior = _prior(used, len(sums), len(shares))
+        likelihood = _Likelihood(terms[used], targets, mass, np.log(shares), *prior)
         found, shifts = np.split(likelihood.maximum(), [len(used)])
         if np.all(found >= 0):
             slopes[used] = found
@@ -107,8 +110,10 @@ def calibrate(sums: Floats, labels: Ints, mass: Floats, shares: Floats) -> Calib
 
 
 def _terms(sums: Floats, shares: Floats) -> Floats:
-    logs = _soft_log(shares + sums.mean(axis=0)) - _soft_log(shares)
-    return np.concatenate([sums, logs[None]])
+    """What the slopes multiply: each f, then log p̄, then r f̄."""
+    mean = sums.mean(axis=0)
+    logs = _soft_log(shares + mean) - _soft_log(shares)
+    return np.concatenate([sums, [logs, np.log(shares.max() / shares) * mean]])
 
 
 def _soft_log(p: Floats) -> Floats:
@@ -116,13 +121,15 @@ def _soft_log(p: Floats) -> Floats:
     return np.asarray(np.arcsinh(p / (2 * SOFT_FLOOR)))
 
 
-def _penalty(used: Ints, designs: int, classes: int) -> Floats:
-    """The matrix P of the penalty θᵀPθ/2."""
-    of_slopes = np.full(len(used), SPREAD_PENALTY + SIZE_PENALTY)
-    penalty = np.diag(np.r_[of_slopes, np.full(classes, OFFSET_PENALTY)])
+def _prior(used: Ints, designs: int, classes: int) -> tuple[Floats, Floats]:
+    """The mean and the precision matrix of the Gaussian prior on the parameters in use."""
+    is_rarity = used == designs + 1
+    mean = np.r_[np.where(is_rarity, RARITY_SLOPE, 0), np.zeros(classes)]
+    of_slopes = np.where(is_rarity, RARITY_PENALTY, SPREAD_PENALTY + SIZE_PENALTY)
+    precision = np.diag(np.r_[of_slopes, np.full(classes, OFFSET_PENALTY)])
     if sums := np.count_nonzero(used < designs):
-        penalty[:sums, :sums] -= SPREAD_PENALTY / sums  # Their mean is free.
-    return penalty
+        precision[:sums, :sums] -= SPREAD_PENALTY / sums  # Their mean is free.
+    return mean, precision
 
 
 @dataclass(frozen=True)
@@ -133,11 +140,12 @@ class _Likelihood:
     targets: Floats
     mass: Floats
     log_shares: Floats
-    penalty: Floats
+    prior_mean: Floats
+    precision: Floats
 
     def maximum(self) -> Floats:
         """Newton's method, halving any step that does not help."""
-        parameters = np.zeros(len(self.penalty))
+        parameters = np.zeros(len(self.precision))
         loss = self._loss(parameters)
         for _ in range(MOST_STEPS):
             gradient, curvature = self._derivatives(parameters)
@@ -158,7 +166,8 @@ class _Likelihood:
     def _loss(self, parameters: Floats) -> float:
         scores = self._scores(parameters)
         losses = log_sum_exp(scores) - np.vecdot(self.targets, scores)
-        return float(self.mass @ losses + parameters @ self.penalty @ parameters / 2)
+        excess = parameters - self.prior_mean
+        return float(self.mass @ losses + excess @ self.precision @ excess / 2)
 
     def _derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
         posteriors = softmax(self._scores(parameters))
@@ -172,4 +181,6 @@ class _Likelihood:
         mixed = weighted.sum(axis=1)
         of_offsets = np.diag(expected.sum(axis=0)) - expected.T @ posteriors
         curvature = np.block([[of_slopes, mixed], [mixed.T, of_offsets]])
-        return gradient + self.penalty @ parameters, curvature + self.penalty
+        return gradient + self.precision @ (
+            parameters - self.prior_mean
+        ), curvature + self.precision

@@ -44,11 +44,12 @@ LANDMARKS = 700
 MOST_NYSTROM_POINTS = 30_000
 NYSTROM_BLOCK_POINTS = 2_000
 NYSTROM_RIDGE = 0.3
-JITTER = 1e-4  # keeps the coefficients small where landmarks nearly coincide
+JITTER = 3e-3  # keeps the coefficients small where landmarks nearly coincide
 CELL_POINTS = 800
 LOCAL_ROUNDS = 3
 LOCAL_FITS = 6  # in each of those rounds
 RIDGE_FITS = 2
+EFFORT_POINTS, MOST_EFFORT = 30_000, 3  # Beyond this size, the rounds and ridge fits grow with it.
 STAGES = 2  # of a design, for the progress bar
 
 
@@ -211,14 +212,11 @@ def fit_nystrom(problem: Problem, metric: Floats, train: Ints) -> tuple[KernelSu
     """
     train = problem.points.subsample(train, MOST_NYSTROM_POINTS)
     landmarks = problem.basis(metric, problem.points.subsample(train, LANDMARKS))
-    system = NYSTROM_RIDGE * (landmarks.matrix + JITTER * np.eye(len(landmarks.points)))
-    right_side = np.zeros((len(landmarks.points), problem.targets.shape[1]))
+    size = len(landmarks.points)
     blocks = [train[block] for block in spans(len(train), NYSTROM_BLOCK_POINTS)]
-    products = partial(_normal_equations, problem, metric, landmarks)
-    for gram, moments in map_blocks(products, blocks, "Fitting"):
-        system += gram
-        right_side += moments
-    coefficients = np.linalg.solve(system, right_side)
+    products = sum(map_blocks(partial(_products, problem, metric, landmarks), blocks, "Fitting"))
+    penalty = NYSTROM_RIDGE * (landmarks.matrix + JITTER * np.eye(size))
+    coefficients = np.linalg.solve(products[:, :size] + penalty, products[:, size:])
 
     def values(block: slice) -> Floats:
         kernels = problem.kernel_values(metric, np.arange(block.start, block.stop), landmarks)
@@ -229,21 +227,25 @@ def fit_nystrom(problem: Problem, metric: Floats, train: Ints) -> tuple[KernelSu
     return KernelSum(problem.design.kernel, metric, ONE_CELL, cells), np.vstack(fitted)
 
 
-def _normal_equations(
-    problem: Problem, metric: Floats, landmarks: Basis, points: Ints
-) -> tuple[Floats, Floats]:
-    """BᵀWB and BᵀWt. Squaring B squares its condition number, so this needs double precision."""
+def _products(problem: Problem, metric: Floats, landmarks: Basis, points: Ints) -> Floats:
+    """BᵀW[B, t]. Most of B is its column means, which are taken out to spare single precision."""
     # As in an exact fit, no point's ridge may fall below what single precision can bear.
-    root_mass = np.sqrt(np.minimum(problem.points.mass[points, None], NYSTROM_RIDGE / LEAST_RIDGE))
-    kernels = problem.kernel_values(metric, points, landmarks) * root_mass
-    return kernels.T @ kernels, kernels.T @ (problem.targets[points] * root_mass)
+    mass = np.minimum(problem.points.mass[points], NYSTROM_RIDGE / LEAST_RIDGE)
+    kernels = problem.kernel_values(metric, points, landmarks)
+    columns = np.hstack([kernels, problem.targets[points]], dtype=kernels.dtype)
+    means = (mass / mass.sum()).astype(columns.dtype) @ columns
+    columns -= means
+    columns *= np.sqrt(mass[:, None], dtype=columns.dtype)
+    products = columns.T @ columns + np.outer(mass.sum() * means.astype(float), means)
+    return np.asarray(products[: len(landmarks.points)])
 
 
 def _local_metric(residual: Problem, metric: Floats, train: Ints) -> Floats:
     """More rounds within a few neighbourhoods, where detail shows that a subsample cannot."""
-    for number in range(LOCAL_ROUNDS):
+    rounds = round(LOCAL_ROUNDS * _effort(residual))
+    for number in range(rounds):
         positions = stretched(residual.z, metric)
-        offset = (number + 0.5) / LOCAL_ROUNDS
+        offset = (number + 0.5) / rounds
         parts = _neighbourhoods(residual, positions, train, LOCAL_FITS, offset)
         metric = metric_learning.next_metric(residual, metric, parts)
     return metric
@@ -253,7 +255,7 @@ def _fit_cells(residual: Problem, metric: Floats, test: Ints, seed: int) -> Desi
     """An exact fit in each cell of a tree, and the held-out predictions of the test points."""
     everything = np.arange(len(residual.points))
     positions = stretched(residual.z, metric)
-    tried = _neighbourhoods(residual, positions, everything, RIDGE_FITS)
+    tried = _neighbourhoods(residual, positions, everything, round(RIDGE_FITS * _effort(residual)))
     ridge, trials = best_ridge(residual, [residual.basis(metric, NO_POINTS, own) for own in tried])
 
     tree, members = partition(positions, CELL_POINTS, seed)
@@ -263,6 +265,10 @@ def _fit_cells(residual: Problem, metric: Floats, test: Ints, seed: int) -> Desi
     cells, held_out = zip(*results, strict=True)
     local = KernelSum(residual.design.kernel, metric, tree, cells)
     return DesignFit((local,), HeldOut.joined(held_out), trials)
+
+
+def _effort(problem: Problem) -> float:
+    return float(np.clip(len(problem.points) / EFFORT_POINTS, 1, MOST_EFFORT))
 
 
 def _neighbourhoods(

@@ -190,8 +190,8 @@ def test_with_every_row_a_landmark_nystrom_is_kernel_ridge(rng):
     problem = problem_of(sample)
     broad, values = fit_nystrom(problem, METRIC, np.arange(60))
     expected = peer_predictions(sample, slice(None), problem.z)
-    assert_allclose(values, expected, atol=2e-3)
-    assert_allclose(broad.at(problem.z, problem.z), expected, atol=2e-3)
+    assert_allclose(values, expected, atol=0.01)
+    assert_allclose(broad.at(problem.z, problem.z), expected, atol=0.01)
 
 
 def test_cells_are_even_and_queries_find_them(rng):
@@ -206,6 +206,7 @@ def test_calibration_maximises_the_penalised_likelihood(rng):
     sums = rng.normal(size=(3, 400, 3)) * np.array([1, 1, 0.2])[:, None, None]
     mass = rng.uniform(0.5, 1.5, 400)
     truth = 2 * sums[0] + sums[1] - 3 * sums[2] + 2 * np.sign(sums.mean(axis=0) + 0.3)
+    truth += [3, 1, 0] * sums.mean(axis=0)
     labels = np.argmax(truth + rng.gumbel(size=(400, 3)), axis=1)
     shares = np.array([0.2, 0.3, 0.5])
     targets = (mass.sum() * np.eye(3)[labels] + shares) / (mass.sum() + 1)
@@ -215,18 +216,20 @@ def test_calibration_maximises_the_penalised_likelihood(rng):
     def scores(p):
         estimate = shares + sums.mean(axis=0)
         soft_log = lambda q: np.log(q + np.sqrt(q * q + 4 * 0.01**2))  # noqa: E731
-        linear = np.tensordot(p[:2], sums[:2], 1) + np.log(shares) + p[3:]
+        linear = np.tensordot(p[:2], sums[:2], 1) + np.log(shares) + p[4:]
+        linear += p[3] * np.log(0.5 / shares) * sums.mean(axis=0)
         return linear + p[2] * (soft_log(estimate) - soft_log(shares))
 
     def loss(p):
-        penalty = 2 * p[:2].var() + p[2] ** 2 + 0.001 * p[:3] @ p[:3] + 0.1 * p[3:] @ p[3:]
+        penalty = 2 * p[:2].var() + p[2] ** 2 + 0.001 * p[:3] @ p[:3] + 0.1 * p[4:] @ p[4:]
+        penalty += 0.1 * (p[3] - 2) ** 2
         return penalty / 2 - reweighted @ (targets * special.log_softmax(scores(p), 1)).sum(axis=1)
 
-    bounds = [(0, None)] * 3 + [(None, None)] * 3
-    best = optimize.minimize(loss, np.ones(6), bounds=bounds, jac="3-point", tol=1e-14).x
+    bounds = [(0, None)] * 4 + [(None, None)] * 3
+    best = optimize.minimize(loss, np.ones(7), bounds=bounds, jac="3-point", tol=1e-14).x
     found = calibrate(sums, labels, mass, shares)
-    assert_allclose(found.slopes, [*best[:2], 0, best[2]], atol=1e-4)
-    assert best[2] > 0.01
+    assert_allclose(found.slopes, [*best[:2], 0, *best[2:4]], atol=1e-4)
+    assert best[2:4].min() > 0.01
     assert_allclose(found.log_scores(sums), scores(best), atol=1e-3)
 
 

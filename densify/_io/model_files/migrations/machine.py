@@ -1,5 +1,7 @@
 """Migrations of the records of the kernel machine."""
 
+import numpy as np
+
 from densify._core.records import Fields
 from densify._io.model_files.migrations.steps import Migrations
 
@@ -20,4 +22,11 @@ def _machine_apart_from_calibration(fields: Fields) -> Fields:
     return {"machine": machine, "calibration": calibration}
 
 
-FROM_2: Migrations = {"kernel-machine": _machine_apart_from_calibration}
+def _no_slope_for_rarity(fields: Fields) -> Fields:
+    return fields | {"slopes": np.append(fields["slopes"], 0.0)}
+
+
+FROM_2: Migrations = {
+    "kernel-machine": _machine_apart_from_calibration,
+    "machine-calibration": _no_slope_for_rarity,
+}
