@@ -4,8 +4,9 @@
 
 fₘc is design m's estimate of p(c | x), less the class share, and p̄ is the mean of those estimates.
 Its logarithm lets an estimate that is already right stay so, and tells small probabilities apart.
-The rarity r_c = log(largest share / share of c) gives a rare class the steeper slope that it needs
-to overcome its offset. The slopes and the offsets b maximise the likelihood of held-out rows.
+The rarity r_c is how far log(share of c) lies below that of a tenth of the largest class. It gives
+a rare class the steeper slope that it needs to overcome its offset. The slopes and the offsets b
+maximise the likelihood of held-out rows.
 """
 
 from dataclasses import dataclass
@@ -20,12 +21,13 @@ from densify._core.sample import Sample
 from densify._core.tuning import for_tuning
 
 SOFT_FLOOR = 0.01  # p̄ can be 0 or less, so it is bent to pass through this at 0.
+RARE_SHARE = 0.1  # of the largest class
 
 # Penalties, against a log-likelihood that grows with the rows.
 SPREAD_PENALTY = 1.0  # With little evidence, the sums count alike, and log p̄ not at all.
 SIZE_PENALTY = 0.001
-# With little evidence, a rare class has made up for its share when its estimate reaches 1/2.
-RARITY_SLOPE, RARITY_PENALTY = 2.0, 0.1
+# With little evidence, a rare class has made up for its share when its estimate nears 1/2.
+RARITY_SLOPE, RARITY_PENALTY = 3.0, 0.1
 OFFSET_PENALTY = 0.1  # With little evidence, b is the log of the class shares.
 
 MOST_STEPS = 50
@@ -113,7 +115,8 @@ def _terms(sums: Floats, shares: Floats) -> Floats:
     """What the slopes multiply: each f, then log p̄, then r f̄."""
     mean = sums.mean(axis=0)
     logs = _soft_log(shares + mean) - _soft_log(shares)
-    return np.concatenate([sums, [logs, np.log(shares.max() / shares) * mean]])
+    rarity = np.maximum(np.log(RARE_SHARE * shares.max() / shares), 0)
+    return np.concatenate([sums, [logs, rarity * mean]])
 
 
 def _soft_log(p: Floats) -> Floats:

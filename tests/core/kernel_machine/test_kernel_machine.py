@@ -73,8 +73,8 @@ def test_a_slanted_boundary_among_several_classes(rng, method):
 
 
 def test_noise_earns_no_confidence(rng, method):
-    x, queries = rng.normal(size=(2, 400, 40))
-    found = posteriors(sample_of(x, np.arange(400) % 4 == 0), queries)[:, 1]
+    x, queries = rng.normal(size=(2, 800, 40))
+    found = posteriors(sample_of(x, np.arange(800) % 4 == 0), queries)[:, 1]
     assert np.abs(found - 0.25).mean() < 0.05
 
 

@@ -206,9 +206,9 @@ def test_calibration_maximises_the_penalised_likelihood(rng):
     sums = rng.normal(size=(3, 400, 3)) * np.array([1, 1, 0.2])[:, None, None]
     mass = rng.uniform(0.5, 1.5, 400)
     truth = 2 * sums[0] + sums[1] - 3 * sums[2] + 2 * np.sign(sums.mean(axis=0) + 0.3)
-    truth += [3, 1, 0] * sums.mean(axis=0)
+    truth += [3, 0, 0] * sums.mean(axis=0)
     labels = np.argmax(truth + rng.gumbel(size=(400, 3)), axis=1)
-    shares = np.array([0.2, 0.3, 0.5])
+    shares = np.array([0.02, 0.28, 0.7])
     targets = (mass.sum() * np.eye(3)[labels] + shares) / (mass.sum() + 1)
 
     reweighted = mass * (mass.sum() * shares / np.bincount(labels, mass))[labels]
@@ -217,12 +217,12 @@ def test_calibration_maximises_the_penalised_likelihood(rng):
         estimate = shares + sums.mean(axis=0)
         soft_log = lambda q: np.log(q + np.sqrt(q * q + 4 * 0.01**2))  # noqa: E731
         linear = np.tensordot(p[:2], sums[:2], 1) + np.log(shares) + p[4:]
-        linear += p[3] * np.log(0.5 / shares) * sums.mean(axis=0)
+        linear += p[3] * np.log([3.5, 1, 1]) * sums.mean(axis=0)
         return linear + p[2] * (soft_log(estimate) - soft_log(shares))
 
     def loss(p):
         penalty = 2 * p[:2].var() + p[2] ** 2 + 0.001 * p[:3] @ p[:3] + 0.1 * p[4:] @ p[4:]
-        penalty += 0.1 * (p[3] - 2) ** 2
+        penalty += 0.1 * (p[3] - 3) ** 2
         return penalty / 2 - reweighted @ (targets * special.log_softmax(scores(p), 1)).sum(axis=1)
 
     bounds = [(0, None)] * 4 + [(None, None)] * 3
