@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats, Ints, spans, thinned
+from densify._core.workers import map_blocks
 
 MINKOWSKI_POWER = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": math.inf}
 NO_CODE = -1  # the code of a level that training never saw
@@ -81,10 +82,11 @@ class ProductSquares:
         spread = max(np.max(highest - self._centre), np.max(self._centre - lowest))
         self.unit = float(max(spread, 1) if coded_columns else spread or 1)
         self._levels = codes.max(axis=0) + 1
-        self._chunks = [
-            (self._augmented(numbers[order[span]]), codes[order[span]].T.copy())
-            for span in spans(len(points), CHUNK_ROWS)
-        ]
+        self._chunks = map_blocks(
+            lambda rows: (self._augmented(numbers[rows]), codes[rows].T.copy()),
+            [order[span] for span in spans(len(points), CHUNK_ROWS)],
+            "Indexing the rows",
+        )
 
     def visiting_order(self, queries: Floats) -> Ints:
         """An order in which consecutive `queries` have the same one-hot columns at 0."""
@@ -134,10 +136,11 @@ class ProductSquares:
         return scaled.clip(-FARTHEST_QUERY, FARTHEST_QUERY)
 
     def _augmented(self, numbers: Floats) -> Array:
-        x = numbers - self._centre
-        x /= self.unit
-        augmented = np.ones((x.shape[1] + 2, len(x)), np.float32)
-        augmented[:-2], augmented[-1] = x.T, np.vecdot(x, x)
+        """The columns (x, 1, ‖x‖²). The numbers are overwritten."""
+        numbers -= self._centre
+        numbers /= self.unit
+        augmented = np.empty((numbers.shape[1] + 2, len(numbers)), np.float32)
+        augmented[:-2], augmented[-2], augmented[-1] = numbers.T, 1, np.vecdot(numbers, numbers)
         return augmented
 
     def _mismatch_costs(self, query_codes: Ints, levels: int, factor: float) -> Array:

@@ -5,13 +5,13 @@ Nadaraya–Watson regressor too.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
-from densify._core.arrays import EPSILON, Array, Floats, spans
+from densify._core.arrays import EPSILON, Array, Floats, Ints, spans
 from densify._core.classifiers.base import Classifier, Fit
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.parzen_fitting import scheduled_bandwidth
@@ -211,7 +211,6 @@ class HeldOutSums:
             if self._own_rows is not None:
                 self._own_rows = np.argsort(order)[self._own_rows]
         self._training = training
-        self._mass = training.weights.per_row
         self._is_even = training.weights.uneven_mass is None
         self._queries, self._query_codes = split_codes(split.held.x, len(space.coded_levels))
         numbers, self._codes = split_codes(training.x, len(space.coded_levels))
@@ -221,42 +220,55 @@ class HeldOutSums:
         rounding = EPSILON * numbers.shape[1] * self._norms.max()
         self._by_products = not kernel.compact and rounding < PRODUCT_ROUNDING * widths[-1] ** 2
 
-    def summarise(self, summary: Callable[[Floats, slice], Floats]) -> Floats:
+    def summarise(self, summary: Callable[[Floats, Ints], Floats]) -> Floats:
         """`summary`(predictions, held rows), in a column for each width."""
-        blocks = spans(len(self._queries), BLOCK_PAIRS // len(self._mass))
-        return np.vstack(map_blocks(partial(self._summarise, summary), blocks, "Holding out"))
 
-    def _summarise(self, summary: Callable[[Floats, slice], Floats], block: slice) -> Floats:
-        kernel = self._kernel
-        mass = self._mass_in_play(block)
-        squares = self._squares(block) / self._widths[0] ** 2
-        squares[mass == 0] = np.inf
-        if not kernel.compact:
-            # Both unbounded profiles are exp(−(r/h)ᵖ). Shifted, single precision is enough.
-            exponents = kernel.log_profile(squares)
-            exponents -= exponents.max(axis=1, keepdims=True)
-            single = np.clip(exponents, LEAST_SINGLE_EXPONENT, 0).astype(np.float32)
-        columns = []
+        def of_block(block: slice) -> Floats:
+            held = np.tile(np.arange(block.start, block.stop), len(self._widths))
+            sums = np.vstack([self._sums(terms) for terms in self._terms(block)])
+            return summary(self._predictions(sums), held).reshape(len(self._widths), -1).T
+
+        blocks = spans(len(self._queries), BLOCK_PAIRS // len(self._numbers))
+        return np.vstack(map_blocks(of_block, blocks, "Holding out"))
+
+    def _terms(self, block: slice) -> Iterator[Array]:
+        """For each width, every training row's weighted kernel at each held row."""
+        kernel, squares = self._kernel, self._squares(block)
+        mass = self._leave_out(squares, block)
+        if kernel.compact:
+            for width in self._widths:
+                terms: Array = kernel.profile(squares / width**2)
+                yield terms if mass is None else terms * mass
+            return
+        # Both unbounded profiles are exp(−(r/h)ᵖ). Shifted, single precision is enough.
+        squares /= self._widths[0] ** 2
+        exponents = kernel.log_profile(squares)
+        exponents -= exponents.max(axis=1, keepdims=True)
+        single = exponents.clip(LEAST_SINGLE_EXPONENT, 0, out=exponents).astype(np.float32)
+        terms = np.empty_like(single)
         for sharpness in self._widths[0] / self._widths:
-            if kernel.compact:
-                terms: Array = kernel.profile(squares * sharpness**2)
-            else:
-                terms = single * np.float32(sharpness**2 if kernel is GAUSSIAN else sharpness)
-                np.exp(np.clip(terms, LEAST_EXPONENT, 0, out=terms), out=terms)
-            predictions = self._predictions(terms if self._is_even else terms * mass)
-            columns.append(summary(predictions, block))
-        return np.column_stack(columns)
+            factor = np.float32(sharpness**2 if kernel is GAUSSIAN else sharpness)
+            np.multiply(single, factor, out=terms).clip(LEAST_EXPONENT, 0, out=terms)
+            np.exp(terms, out=terms)
+            yield terms if mass is None else terms * mass
 
-    def _mass_in_play(self, block: slice) -> Floats:
-        """For each held row and training row, the mass that may count."""
-        mass = np.tile(self._mass, (block.stop - block.start, 1))
+    def _leave_out(self, squares: Floats, block: slice) -> Floats | None:
+        """Puts the rows that may not count infinitely far. Gives the mass left, if it is uneven."""
+        weights, groups = self._training.weights, self._training.scheme.groups
+        mass = None if self._is_even else np.tile(weights.per_row, (len(squares), 1))
         if self._own_rows is None:
             return mass
-        own, groups = self._own_rows[block], self._training.scheme.groups
-        if groups is None:
-            mass[np.arange(len(own)), own] -= self._training.weights.per_observation[own]
+        own = self._own_rows[block]
+        cells = np.arange(len(own)), own
+        if groups is not None:
+            squares[groups[own, None] == groups] = np.inf
+        elif mass is None:
+            squares[cells] = np.inf
         else:
-            mass[groups[own, None] == groups] = 0
+            mass[cells] -= weights.per_observation[own]
+        if mass is not None:
+            mass[squares == np.inf] = 0
+            squares[mass == 0] = np.inf
         return mass
 
     def _squares(self, block: slice) -> Floats:
@@ -273,20 +285,25 @@ class HeldOutSums:
         indicators = differing_indicators(codes, codes != self._codes)
         return joined_squares(squares, indicators, self._kernel.power)
 
-    def _predictions(self, terms: Array) -> Floats:
+    def _sums(self, terms: Array) -> Array:
+        """For each held row, the sum of each class's terms; or the sum of all, and of all × y."""
+        if isinstance(self._training, RegressionSample):
+            return np.column_stack([terms.sum(axis=1, dtype=float), terms @ self._training.y])
+        return np.add.reduceat(terms, self._starts, axis=1)
+
+    def _predictions(self, sums: Array) -> Floats:
         """A row that no kernel reaches gets the shares of the classes, or the mean."""
-        training = self._training
+        training, is_unreached = self._training, ~sums.any(axis=1)
         if isinstance(training, RegressionSample):
-            totals = terms.sum(axis=1, dtype=float)
-            means = np.full(len(terms), training.weights.mean(training.y))
-            np.divide(terms @ training.y, totals, out=means, where=totals > 0)
-            return means
+            if is_unreached.any():
+                sums[is_unreached] = 1, training.weights.mean(training.y)
+            return np.asarray(sums[:, 1] / sums[:, 0])
         assert isinstance(training, Sample)
-        sums = np.zeros((len(terms), len(training.classes)))
-        sums[:, self._present] = np.add.reduceat(terms, self._starts, axis=1)
-        if not np.all(is_reached := sums.any(axis=1)):
-            sums[~is_reached] = training.class_sizes
-        return np.asarray(sums / sums.sum(axis=1, keepdims=True))
+        by_class = np.zeros((len(sums), len(training.classes)))
+        by_class[:, self._present] = sums
+        if is_unreached.any():
+            by_class[is_unreached] = training.class_sizes
+        return np.asarray(by_class / by_class.sum(axis=1, keepdims=True))
 
 
 # Smooth stand-ins, for explanations

@@ -31,6 +31,8 @@ LOSS_ROUNDING = 1e-14  # relative to the loss
 FLAT_GAIN = 1e-13  # relative to the loss
 VANISHED_GAIN = 1e-12  # Scores that still move a lot for so little are running away.
 SUFFICIENT_DECREASE = 1e-4  # Armijo's share of the promised gain
+EXPONENTIAL_GAIN = 0.6  # just below 1 − 1/e
+LONGEST_STEP = 8  # in Newton steps
 MARGIN_ROUNDING = 1e-10  # relative to the largest margin
 STILL = 1e-3  # A row that moves less, relative to the fastest, is not running away.
 NEARLY_SURE = 1e-4  # a row's variance, relative to the mean
@@ -93,14 +95,36 @@ class SoftmaxProblem:
                     raise Separated(change)
                 if self._separates(scores):
                     break
-            for size in 0.5 ** np.arange(MOST_HALVINGS):
-                new_loss = self._loss(weights + size * step, scores + size * change)
-                if new_loss <= loss * (1 + LOSS_ROUNDING) - SUFFICIENT_DECREASE * size * gain:
-                    break
-            weights, scores, loss = weights + size * step, scores + size * change, new_loss
+            size, loss = self._line_search(weights, scores, step, change, loss, gain)
+            weights, scores = weights + size * step, scores + size * change
         if self.has_maximum:
             raise DensifyError(f"the logistic fit did not converge; raise {setting('l2')}")
         raise Separated(scores)
+
+    def _line_search(
+        self,
+        weights: Floats,
+        scores: Floats,
+        step: Floats,
+        change: Floats,
+        loss: float,
+        gain: float,
+    ) -> tuple[float, float]:
+        """How much of a step to take, by Armijo's rule, and the loss there."""
+
+        def loss_at(size: float) -> float:
+            return self._loss(weights + size * step, scores + size * change)
+
+        for size in 0.5 ** np.arange(MOST_HALVINGS):
+            new_loss = loss_at(size)
+            if new_loss <= loss * (1 + LOSS_ROUNDING) - SUFFICIENT_DECREASE * size * gain:
+                break
+        # The loss of separated rows falls as e^(−score), where Newton's steps move the score by
+        # only 1 each. Such a step does better than the half of its gain that a parabola gives.
+        if self.has_maximum and size == 1 and loss - new_loss > EXPONENTIAL_GAIN * gain:
+            while size < LONGEST_STEP and (further := loss_at(2 * size)) < new_loss:
+                size, new_loss = 2 * size, further
+        return float(size), new_loss
 
     @cached_property
     def _classes(self) -> int:

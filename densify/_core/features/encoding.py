@@ -123,10 +123,20 @@ def encode(
 
 def _medians(x: Floats, columns: Ints, mass: Floats | None) -> list[float]:
     def of_block(span: slice) -> list[float]:
-        return [median(column, mass) for column in x.take(columns[span], axis=1).T.copy()]
+        return [_median(column, mass) for column in x.T[columns[span]]]
 
     blocks = spans(len(columns), max(MEDIAN_BLOCK_CELLS // len(x), FEWEST_COLUMNS_IN_A_BLOCK))
     return [value for block in map_blocks(of_block, blocks, "Encoding") for value in block]
+
+
+def _median(column: Floats, mass: Floats | None) -> float:
+    """It may reorder the column. Selecting the middle takes a quarter of the time of a sort."""
+    if mass is not None or np.isnan(column).any():
+        return median(column, mass)
+    middle = len(column) // 2
+    column.partition(middle)
+    lower = column[middle] if len(column) % 2 else column[:middle].max()
+    return float((lower + column[middle]) / 2)
 
 
 def _indicator_columns(category: Category, drop_baseline: bool) -> list[_Column]:

@@ -8,13 +8,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densify._core.arrays import TIE, Bools, Floats, Ints, principal_axes, sums_by, typed_offsets
+from densify._core.arrays import (
+    TIE,
+    Bools,
+    Floats,
+    Ints,
+    principal_axes,
+    spans,
+    sums_by,
+    typed_offsets,
+)
 from densify._core.records import stored
 from densify._core.sample import Rows, Sample
-from densify._core.weights import column_means, weighted_rows
+from densify._core.weights import weighted_rows
 
 FALLBACK_SHRINKAGE = 0.1  # for a covariance that is singular
 LEAST_WITHIN_SPREAD = 1e-3  # as a share of the whole, for a column that no class varies in
+BLOCK_CELLS = 1 << 16  # worked on at once, so that the steps stay in the cache
 SMALL_OFFSET = 0.25  # as a share of the centre
 ROUNDING_NOISE = 1e-9  # in a standardised column
 
@@ -59,16 +69,15 @@ class Scaling:
 
 def standardising(x: Floats, mass: Floats | None = None) -> Scaling:
     """Gives each column of `x`, weighted by `mass`, the mean 0 and, if it varies, variance 1."""
-    offsets = x - x[0]
     # Squares of the offsets themselves could overflow.
-    largest = np.maximum(offsets.max(axis=0), -offsets.min(axis=0))
+    largest = np.maximum(x.max(axis=0) - x[0], x[0] - x.min(axis=0))
     largest[largest == 0] = 1
-    offsets /= largest
-    means = column_means(offsets, mass)
-    offsets -= means
-    offsets *= offsets
-    spread = largest * np.sqrt(column_means(offsets, mass))
-    return Scaling(x[0] + largest * means, np.where(spread > 0, spread, 1))
+    shares = np.full(len(x), 1 / len(x)) if mass is None else mass / mass.sum()
+    blocks = spans(len(x), BLOCK_CELLS // (x.shape[1] or 1))
+    means = sum(shares[span] @ (x[span] - x[0]) for span in blocks)
+    variances = sum(shares[span] @ ((x[span] - x[0] - means) / largest) ** 2 for span in blocks)
+    spread = largest * np.sqrt(variances)
+    return Scaling(x[0] + means, np.where(spread > 0, spread, 1))
 
 
 def class_means(x: Floats, labels: Ints, mass: Floats | None = None) -> Floats:

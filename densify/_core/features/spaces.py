@@ -1,6 +1,7 @@
 """Feature spaces: how a row becomes the point between which knn and parzen measure distance."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
@@ -12,6 +13,7 @@ from densify._core.features.scaling import Scaling, distance_scaling
 from densify._core.records import stored
 from densify._core.sample import RegressionSample, Rows, Sample
 from densify._core.tuning import AnyRows
+from densify._core.workers import map_blocks
 from densify._errors import DensifyError, OptionError
 from densify._setting_names import setting
 
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from densify._core.kernel_machine.learned_scale import LearnedScale
 
 ROWS_PER_COLUMN_TO_WHITEN = 5
-BLOCK_CELLS = 1 << 16  # placed at once, so that the steps stay in the cache
+BLOCK_CELLS = 1 << 18
 
 
 class Space(Protocol):
@@ -68,8 +70,11 @@ class ScaledSpace:
         scaled, coded = self.dimensions - sum(self.coded_levels), len(self.coded_levels)
         # Searches and sums need one number at least.
         points = np.zeros((len(x), max(scaled, min(coded, 1)) + coded))
-        for span in spans(len(x), BLOCK_CELLS // x.shape[1]):
+
+        def place(span: slice) -> None:
             points[span, :scaled] = self.scaling.positions(self.encoding.apply(x[span]))
+
+        _in_blocks(place, x)
         points[:, points.shape[1] - coded :] = self.encoding.codes(x)
         return points
 
@@ -96,7 +101,8 @@ class CosineSpace:
     def positions(self, x: Floats) -> Floats:
         """The point of each row of `x`."""
         points = np.empty((len(x), self.dimensions))
-        for span in spans(len(x), BLOCK_CELLS // x.shape[1]):
+
+        def place(span: slice) -> None:
             encoded = self.encoding.apply(x[span])
             # Divided by the largest first, no square overflows, and exact multiples become equal.
             largest = np.abs(encoded).max(axis=1)
@@ -104,6 +110,8 @@ class CosineSpace:
             np.divide(encoded, np.where(is_zero, 1, largest)[:, None], out=block[:, :-1])
             block[:, -1] = is_zero
             block /= np.sqrt(np.vecdot(block, block))[:, None]
+
+        _in_blocks(place, x)
         return points
 
 
@@ -160,6 +168,10 @@ def spaces_to_try(scale: str, sample: Rows, distance: str = "euclidean") -> dict
 def placed(sample: AnyRows, space: Space) -> AnyRows:
     """The `sample`, with its points in the `space` in place of its rows."""
     return replace(sample, x=space.positions(sample.x))
+
+
+def _in_blocks(place: Callable[[slice], None], x: Floats) -> None:
+    map_blocks(place, spans(len(x), BLOCK_CELLS // x.shape[1]), "Scaling the rows")
 
 
 def _cosine_space(scale: str, sample: Rows) -> CosineSpace:

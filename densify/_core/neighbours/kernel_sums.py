@@ -21,8 +21,8 @@ from densify._core.workers import map_blocks
 MOST_ROWS_IN_DOUBLE_PRECISION = 5_000
 MOST_DIMENSIONS_IN_DOUBLE_PRECISION = 4
 BLOCK_QUERIES = 256
-LEAST_BINARY_EXPONENT = -100.0  # A float32 slows down below 2⁻¹²⁶.
-LOG_LEAST_MEAN_KERNEL = -40.0  # Beside such a mean, terms that were raised to 2⁻¹⁰⁰ add nothing.
+LEAST_EXPONENT = -70.0  # A float32 slows down below e⁻⁸⁷.
+LOG_LEAST_MEAN_KERNEL = -40.0  # Beside such a mean, terms that were raised to e⁻⁷⁰ add nothing.
 LARGEST_SINGLE_FACTOR = 1e6  # times the largest square, it must fit a float32
 
 
@@ -103,8 +103,8 @@ class _SingleGaussianSums:
 
     def _log_means(self, points: Floats, factor: float) -> Floats:
         means, start = np.zeros(len(points)), 0
-        for block in self._squares.blocks(points, -factor / math.log(2)):
-            np.exp2(np.clip(block, LEAST_BINARY_EXPONENT, 0, out=block), out=block)
+        for block in self._squares.blocks(points, -factor):
+            np.exp(np.clip(block, LEAST_EXPONENT, 0, out=block), out=block)
             means += self._shares[start : start + len(block)] @ block
             start += len(block)
         log_means = log(means)
