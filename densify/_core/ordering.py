@@ -1,4 +1,4 @@
-"""Orders and groups of rows that depend on their values, not on where they stand in the file."""
+"""Shuffles, subsamples and folds that depend on the rows' values, not on their order in a file."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from densify._core.arrays import Array, Floats, Ints, spans
 
 Keys = NDArray[np.uint64]
 
-MOST_COPIES_DEALT = 2_000_000
+MOST_OBSERVATIONS_DEALT = 2_000_000
 COLUMNS_AT_ONCE = 8  # which fill a cache line
 
 
@@ -103,18 +103,18 @@ def group_fold_numbers(x: Floats, groups: Ints, folds: int, seed: int, labels: I
     return _dealt(order, folds)[group]
 
 
-def dealt_copies(x: Floats, copies: Ints, folds: int, seed: int, labels: Ints | None) -> Ints:
-    """How many copies of each row go to each fold, with one row per fold.
+def dealt_copies(x: Floats, counts: Ints, folds: int, seed: int, labels: Ints | None) -> Ints:
+    """How many of the `counts` of each row of `x` go to each of the `folds`, a row per fold.
 
-    They are those of the expanded table. If that is too long to deal one by one, each copy
-    draws its fold, which at that length is as even.
+    They follow `fold_numbers` of the expanded table, with that `seed` and those `labels`. If it is
+    too long to deal one by one, each observation draws its fold, which at that length is as even.
     """
-    if copies.sum() > MOST_COPIES_DEALT:
+    if counts.sum() > MOST_OBSERVATIONS_DEALT:
         order = shuffled_order(x, seed, labels)
-        drawn = np.random.default_rng(seed).multinomial(copies[order], np.full(folds, 1 / folds))
+        drawn = np.random.default_rng(seed).multinomial(counts[order], np.full(folds, 1 / folds))
         return np.asarray(drawn[np.argsort(order)].T)
-    keys, classes = _signatures(x, labels, copies)
-    rows = np.repeat(np.arange(len(x)), copies)
+    keys, classes = _signatures(x, labels, counts)
+    rows = np.repeat(np.arange(len(x)), counts)
     order = _order_of(keys[rows], classes[rows], None if labels is None else labels[rows], seed)
     cells = _dealt(order, folds) * len(x) + rows
     return np.bincount(cells, minlength=folds * len(x)).reshape(folds, len(x))
@@ -125,9 +125,9 @@ def cell_keys(column: Floats, number: int) -> Keys:
     return _mix(_mix((column + 0.0).view(np.uint64)) + np.uint64(number))
 
 
-def _signatures(x: Floats, labels: Ints | None, copies: Ints | None = None) -> tuple[Keys, Keys]:
+def _signatures(x: Floats, labels: Ints | None, counts: Ints | None = None) -> tuple[Keys, Keys]:
     """For each row, a hash of its ranks and its class, and a hash of its whole class."""
-    times = np.uint64(1) if copies is None else copies.astype(np.uint64)
+    times = np.uint64(1) if counts is None else counts.astype(np.uint64)
     keys, seen = np.zeros(len(x), np.uint64), set()
     for column in _columns(x):
         ranks, distinct = _ranks(column)

@@ -18,7 +18,7 @@ class LinearClassifier(Protocol):
     """Its log odds are linear in some terms."""
 
     def coefficients(self, sample: Sample, priors: Floats, reference: int) -> "Coefficients":
-        """Those of each class against the `reference`, for the sample that it was fitted to."""
+        """Each class's against the `reference`, under the `priors`, for the fitted `sample`."""
 
 
 @runtime_checkable
@@ -26,7 +26,7 @@ class LinearRegressor(Protocol):
     """Its mean is linear in some terms."""
 
     def estimates(self, sample: RegressionSample) -> tuple[list["Term"], Floats, Floats, float]:
-        """The terms, their coefficients, their standard errors, and the degrees of freedom."""
+        """For the fitted `sample`: terms, coefficients, standard errors and degrees of freedom."""
 
 
 @runtime_checkable
@@ -34,7 +34,7 @@ class HasNeighbours(Protocol):
     """It predicts from a few training rows, which it can name."""
 
     def voters(self, x: Floats) -> list[list[int]]:
-        """The numbers of each query's neighbours, nearest first, counted from 1."""
+        """The numbers of the neighbours of each row of `x`, nearest first, counted from 1."""
 
 
 @runtime_checkable

@@ -12,7 +12,7 @@ class Classifier(Protocol):
     """What a fitted model must do. Priors, costs and ties are left to `Decision`."""
 
     def log_scores(self, x: Floats) -> Floats:
-        """log p(c | x) under the training shares, up to a constant in each row."""
+        """log p(c | x) under the training shares, up to a constant in each row of `x`."""
 
 
 @stored("fit", "classifier", "chosen", "trials")

@@ -18,7 +18,7 @@ class Baseline:
     shares: Floats
 
     def log_scores(self, x: Floats) -> Floats:
-        """The log of each class's share."""
+        """The log of each class's share, for each row of `x`."""
         return np.tile(np.log(self.shares), (len(x), 1))
 
 
@@ -28,5 +28,5 @@ class Options:
 
 
 def fit(sample: Sample, options: Options) -> Fit:
-    """Counts the classes."""
+    """Counts the classes of the `sample`. There are no `options`."""
     return Fit(Baseline(sample.shares))

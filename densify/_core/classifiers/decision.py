@@ -1,4 +1,4 @@
-"""From any classifier's scores to probabilities and a decision: priors, costs and ties."""
+"""The Bayes decision rule: from any classifier's scores, priors and costs to a class."""
 
 from dataclasses import dataclass
 
@@ -23,19 +23,19 @@ class Decision:
     threshold: float | None
 
     def log_scores(self, classifier: Classifier, x: Floats) -> Floats:
-        """log p(c | x) under the priors, up to a constant in each row, for every class."""
+        """The `classifier`'s log p(c | x) under the priors, up to a constant in each row of `x`."""
         known = self.shares > 0
         scores = np.full((len(x), len(known)), -np.inf)
         scores[:, known] = classifier.log_scores(x) + log(self.priors[known] / self.shares[known])
         return scores
 
     def apply(self, classifier: Classifier, x: Floats) -> tuple[Ints, Floats]:
-        """The class with the least expected cost, and the posteriors."""
+        """For each row of `x`: the class of least expected cost, and `classifier`'s posteriors."""
         scores = self.log_scores(classifier, x)
         blank = ~np.isfinite(scores.max(axis=1))
         warn_rows(
             int(blank.sum()),
-            "no class gives any evidence there (outside every window), so the priors decide",
+            "no class has a density above 0 (no fitted row is near), so the priors decide",
         )
         scores[blank] = log(self.priors)
         posteriors = softmax(scores)

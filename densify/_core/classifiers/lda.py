@@ -23,12 +23,14 @@ from densify._core.classifiers.gaussians import (
 )
 from densify._core.distances import split_codes
 from densify._core.features.design import Columns, conjugate_gradients
-from densify._core.features.encoding import Encoding, encode, with_codes
-from densify._core.features.levels import (
+from densify._core.features.encoding import (
     Category,
+    Encoding,
     LevelEffects,
     effects_of,
+    encode,
     indicators,
+    with_codes,
     with_effects,
 )
 from densify._core.features.scaling import (

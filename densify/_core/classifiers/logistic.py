@@ -14,10 +14,18 @@ import numpy as np
 from densify import _limits
 from densify._core.arrays import Bools, Floats, Ints, redundant_columns, softmax
 from densify._core.classifiers.base import Fit
-from densify._core.classifiers.softmax_fit import Separated, SoftmaxProblem, fit_softmax
+from densify._core.classifiers.softmax_regression import Separated, SoftmaxProblem, fit_softmax
 from densify._core.features.design import Design
-from densify._core.features.encoding import Encoding, has_many_levels, informative, term_name
-from densify._core.features.levels import Category, LevelEffects, effects_of, with_effects
+from densify._core.features.encoding import (
+    Category,
+    Encoding,
+    LevelEffects,
+    effects_of,
+    has_many_levels,
+    informative,
+    term_name,
+    with_effects,
+)
 from densify._core.features.scaling import Scaling
 from densify._core.features.terms import Basis, Coefficients, FeatureMap, Term, fit_basis
 from densify._core.records import stored

@@ -1,4 +1,4 @@
-"""Naive Bayes: p(c | x) ∝ π_c Πⱼ p(xⱼ | c). A missing cell or an unseen category is skipped."""
+"""Naive Bayes: p(c | x) ∝ π_c Πⱼ p(xⱼ | c). A missing value or an unseen category is skipped."""
 
 import itertools
 import math
@@ -17,7 +17,7 @@ from densify._core.records import stored
 from densify._core.sample import Sample
 from densify._core.tuning import Choice
 from densify._core.weights import RowWeights
-from densify._feedback import listed, warn
+from densify._feedback import listed, notice
 
 SPREAD_OF_A_CONSTANT = 0.1  # as a share of the column's own standard deviation
 KERNEL_TOLERANCE = 1e-6  # Errors add up over the columns.
@@ -32,19 +32,19 @@ class NormalMarginal:
     spreads: Floats
 
     def log_likelihoods(self, values: Floats) -> Floats:
-        """log p(value | c), up to a constant."""
+        """log p(value | c) for each of the `values`, up to a constant."""
         return -(((values[:, None] - self.means) / self.spreads) ** 2) / 2 - np.log(self.spreads)
 
 
 @stored("kernel-marginal", "densities")
 @dataclass(frozen=True)
 class KernelMarginal:
-    """A Parzen density for each class."""
+    """A kernel density estimate for each class."""
 
     densities: tuple[ParzenDensity, ...]
 
     def log_likelihoods(self, values: Floats) -> Floats:
-        """log p(value | c)"""
+        """log p(value | c) for each of the `values`."""
         points, inverse = np.unique(values, return_inverse=True)
         return np.column_stack([p.log_density(points[:, None]) for p in self.densities])[inverse]
 
@@ -58,7 +58,7 @@ class CategoricalMarginal:
     log_shares: Floats  # one row per level
 
     def log_likelihoods(self, values: Floats) -> Floats:
-        """log p(value | c), or 0 for a value that training never saw."""
+        """log p(value | c) for each of the `values`, or 0 for one that training never saw."""
         found = np.minimum(np.searchsorted(self.levels, values), len(self.levels) - 1)
         return np.where((self.levels[found] == values)[:, None], self.log_shares[found], 0)
 
@@ -76,7 +76,7 @@ class NaiveBayes:
     shares: Floats
 
     def log_scores(self, x: Floats) -> Floats:
-        """log π_c + Σⱼ log p(xⱼ | c)"""
+        """log π_c + Σⱼ log p(xⱼ | c) for each row of `x`."""
         scores = np.tile(np.log(self.shares), (len(x), 1))
         for source, marginal in zip(self.sources, self.marginals, strict=True):
             known = ~np.isnan(x[:, source])
@@ -96,12 +96,12 @@ class Options:
 
 @dataclass(frozen=True)
 class _Cells:
-    """The cells of one column that are not gaps."""
+    """The cells of one column that are not missing."""
 
     values: Floats
     labels: Ints  # ascending
     mass: Floats
-    copies: Ints
+    counts: Ints
 
     def by_class(self, classes: int) -> list["_Cells"]:
         """A class with no value in this column borrows everyone's."""
@@ -112,23 +112,20 @@ class _Cells:
         ]
 
     def part(self, rows: slice | Bools) -> "_Cells":
-        return _Cells(self.values[rows], self.labels[rows], self.mass[rows], self.copies[rows])
+        return _Cells(self.values[rows], self.labels[rows], self.mass[rows], self.counts[rows])
 
 
 def fit(sample: Sample, options: Options) -> Fit:
-    """Estimates each column's marginal in each class."""
+    """Estimates each column's marginal in each class of the `sample`, as the `options` say."""
     marginals: dict[int, Marginal] = {}
     constants: dict[str, list[str]] = {}  # for a class, the columns that do not vary in it
     chosen: dict[str, Choice] = {"marginal": "gaussian"} if options.marginal == "auto" else {}
     order = np.argsort(sample.labels, kind="stable")
-    labels, mass, copies = (
-        sample.labels[order],
-        sample.mass[order],
-        sample.weights.observations[order],
-    )
+    labels, mass = sample.labels[order], sample.mass[order]
+    counts = sample.weights.observations[order]
     for source, feature in enumerate(sample.features):
         values = sample.x[order, source]
-        cells = _Cells(values, labels, mass, copies).part(~np.isnan(values))
+        cells = _Cells(values, labels, mass, counts).part(~np.isnan(values))
         if not len(cells.values) or not varying(cells.values):
             continue
         is_flag = feature.levels is None and options.marginal == "auto" and _are_flags(cells.values)
@@ -142,7 +139,7 @@ def fit(sample: Sample, options: Options) -> Fit:
             if not varying(own.values):
                 constants.setdefault(name, []).append(feature.name)
         marginals[source] = _numeric(cells, classes, options)
-    _warn_of_constants(constants)
+    _tell_of_constants(constants)
     sources = np.array(list(marginals), np.intp)
     return Fit(NaiveBayes(sources, tuple(marginals.values()), sample.shares), chosen)
 
@@ -177,7 +174,7 @@ def _spread(cells: _Cells, ddof: int) -> float:
     offsets = cells.values - cells.values[0]  # first, so that a large offset costs no digits
     shares = cells.mass / cells.mass.sum()
     offsets -= shares @ offsets
-    correction = usable_divisor(shares @ (1 - ddof * shares / cells.copies))
+    correction = usable_divisor(shares @ (1 - ddof * shares / cells.counts))
     return math.sqrt(shares @ offsets**2 / correction)
 
 
@@ -185,19 +182,19 @@ def _density(cells: _Cells, floor: float, least: float) -> ParzenDensity:
     """Silverman's rule, kept above the column's rounding."""
     h = floor
     if varying(cells.values):
-        weights = RowWeights(len(cells.values), cells.mass / cells.copies, cells.copies)
+        weights = RowWeights(len(cells.values), cells.mass / cells.counts, cells.counts)
         h = silverman(cells.values[:, None], weights)[0]
     points, point = np.unique(cells.values, return_inverse=True)
     window = Window("gaussian", np.array([max(h, least)]))
     return ParzenDensity(points[:, None], sums_by(point, cells.mass), window, KERNEL_TOLERANCE)
 
 
-def _warn_of_constants(constants: dict[str, list[str]]) -> None:
+def _tell_of_constants(constants: dict[str, list[str]]) -> None:
     if not constants:
         return
     (name, columns), *others = constants.items()
     likewise = f" (likewise {listed(dict(others), 3)})" if others else ""
-    warn(
-        f"class {name!r} has no spread in {listed(columns, 3)}, "
-        f"so it gets a tenth of the column's{likewise}"
+    notice(
+        f"class {name!r} has no spread in {listed(columns, 3)}, so its standard deviation there "
+        f"is taken as a tenth of the whole column's{likewise}"
     )

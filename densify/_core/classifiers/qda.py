@@ -22,8 +22,7 @@ from densify._core.classifiers.gaussians import (
     singularity,
     tell_of_singular,
 )
-from densify._core.features.encoding import Encoding, encode
-from densify._core.features.levels import LevelEffects, with_effects
+from densify._core.features.encoding import Encoding, LevelEffects, encode, with_effects
 from densify._core.features.scaling import (
     FALLBACK_SHRINKAGE,
     Scaling,

@@ -13,7 +13,7 @@ import numpy as np
 
 from densify._core.arrays import Floats, principal_axes
 from densify._core.distances import split_codes
-from densify._core.features.levels import Category, Sparse, indicators
+from densify._core.features.encoding import Category, Sparse, indicators
 from densify._core.features.scaling import ROUNDING_NOISE, standardising
 from densify._core.sample import Rows
 from densify._core.weights import weighted_rows

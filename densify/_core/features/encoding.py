@@ -1,16 +1,19 @@
-"""One-hot encoding of categories and median imputation of numbers, learned from training rows."""
+"""One-hot encoding of categories and median imputation of numbers, learned from training rows.
+
+A category of many levels stays a column of codes. Distances treat it as its one-hot columns would
+be treated, and linear models give it sparse columns.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from densify import _limits
 from densify._core.arrays import Bools, Floats, Ints, spans, varying
-from densify._core.features.levels import MISSING_LEVEL as MISSING_LEVEL
-from densify._core.features.levels import UNSEEN_LEVEL as UNSEEN_LEVEL
-from densify._core.features.levels import Category
+from densify._core.distances import NO_CODE
 from densify._core.records import stored
 from densify._core.sample import Feature, Rows
 from densify._core.tuning import AnyRows
@@ -18,12 +21,47 @@ from densify._core.weights import median
 from densify._core.workers import map_blocks
 from densify._setting_names import setting
 
+Sparse: TypeAlias = Any  # a SciPy csr_array, which is imported only when it is needed
+
+MISSING_LEVEL = -1
+UNSEEN_LEVEL = -2
 NUMERIC = -3  # in place of a level
 MOST_ONE_HOT_LEVELS = 100
 CELLS_WORTH_SPARSE_COLUMNS = 500_000  # With fewer, importing SciPy takes longer than the fit.
 FEWEST_SPARSE_LEVELS = 8
 MEDIAN_BLOCK_CELLS = 1 << 20
 FEWEST_COLUMNS_IN_A_BLOCK = 16
+
+
+@stored("category", "source", "levels", "shares")
+@dataclass(frozen=True)
+class Category:
+    """The levels of a feature that training saw. A level's code is its position among them."""
+
+    source: int  # the feature
+    levels: Ints  # The first is the reference, and MISSING_LEVEL comes last.
+    shares: Floats
+
+    @classmethod
+    def of(cls, source: int, column: Floats, mass: Floats | None) -> "Category":
+        """From the training `column` of the feature `source`, whose rows have that `mass`."""
+        places = np.nan_to_num(column, nan=MISSING_LEVEL).astype(np.intp) - UNSEEN_LEVEL
+        sizes = np.bincount(places, mass)
+        levels = np.flatnonzero(np.bincount(places)) + UNSEEN_LEVEL
+        levels = levels[np.argsort(levels == MISSING_LEVEL, kind="stable")]
+        return cls(source, levels, sizes[levels - UNSEEN_LEVEL] / sizes.sum())
+
+    def codes(self, x: Floats) -> Ints:
+        """The code of the level of each row of `x`."""
+        levels = np.nan_to_num(x[:, self.source], nan=MISSING_LEVEL).astype(np.intp)
+        return np.asarray(self._codes_by_level.take(levels - UNSEEN_LEVEL, mode="clip"))
+
+    @cached_property
+    def _codes_by_level(self) -> Ints:
+        """From UNSEEN_LEVEL up, with one last entry for all later levels."""
+        table = np.full(self.levels.max() - UNSEEN_LEVEL + 2, NO_CODE)
+        table[self.levels - UNSEEN_LEVEL] = np.arange(len(self.levels))
+        return table
 
 
 @stored("encoding", "sources", "levels", "fills", "baselines", "coded")
@@ -193,3 +231,53 @@ def require_room(rows: int, features: int, remedy: str) -> None:
     _limits.require_at_most(_limits.EXPANDED_FEATURES, features, "expanded features", remedy)
     cells = rows * features
     _limits.require_at_most(_limits.EXPANDED_CELLS, cells, "cells of expanded features", remedy)
+
+
+# Coded categories in linear models
+
+
+@stored("level-effects", "category", "effects")
+@dataclass(frozen=True)
+class LevelEffects:
+    """What each level of a category adds to each class's log score, or to a mean."""
+
+    category: Category
+    effects: Floats  # one row per level, and a last one for NO_CODE
+
+    @classmethod
+    def of_slopes(cls, category: Category, slopes: Floats) -> "LevelEffects":
+        """From `slopes` on the `category`'s later levels. An unseen level gets the mean effect."""
+        effects = np.vstack([np.zeros(len(slopes)), slopes.T])
+        return cls(category, np.vstack([effects, category.shares @ effects]))
+
+    @property
+    def slopes(self) -> Floats:
+        """The weights on the indicators after the first, one row per class."""
+        return self.effects[1:-1].T
+
+
+def with_effects(scores: Floats, levels: Sequence[LevelEffects], x: Floats) -> Floats:
+    """The `scores` of the rows `x`, plus the effects of their `levels`."""
+    for own in levels:
+        scores = scores + own.effects[own.category.codes(x)]
+    return scores
+
+
+def indicators(categories: Sequence[Category], codes: Ints) -> Sparse:
+    """For the `codes` of each of the `categories`, a sparse 0/1 column per level but the first."""
+    from scipy.sparse import csr_array
+
+    starts, is_set = _first_indicators(categories), codes > 0
+    columns = (codes + (starts[:-1] - 1))[is_set]
+    ends = np.r_[0, np.cumsum(is_set.ravel())[len(categories) - 1 :: len(categories)]]
+    return csr_array((np.ones(len(columns)), columns, ends), shape=(len(codes), starts[-1]))
+
+
+def effects_of(categories: Sequence[Category], slopes: Floats) -> tuple[LevelEffects, ...]:
+    """From `slopes` on the `indicators` of the `categories`, one row per class."""
+    parts = np.split(slopes, _first_indicators(categories)[1:-1], axis=1)
+    return tuple(map(LevelEffects.of_slopes, categories, parts))
+
+
+def _first_indicators(categories: Sequence[Category]) -> Ints:
+    return np.cumsum([0, *(len(category.levels) - 1 for category in categories)])

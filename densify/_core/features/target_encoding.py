@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints, sums_by
-from densify._core.features.levels import Category, LevelEffects
+from densify._core.features.encoding import Category, LevelEffects
 from densify._core.records import stored
 from densify._core.sample import Sample
 from densify._core.splitting import Split

@@ -14,8 +14,7 @@ from typing import Literal
 import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats, Ints, spans, sums_by, varying
-from densify._core.features.encoding import require_room
-from densify._core.features.levels import MISSING_LEVEL
+from densify._core.features.encoding import MISSING_LEVEL, require_room
 from densify._core.records import stored
 from densify._core.weights import quantiles
 from densify._core.workers import map_blocks

@@ -66,11 +66,11 @@ class SharedLevels:
         self._ascending = [np.sort(column) for column in self.codes.T]
 
     def apart(self, query_codes: Ints) -> Floats:
-        """How many indicators differ between each query and a row that makes no such pair."""
+        """How many indicators differ between each of `query_codes` and a row in no such pair."""
         return differing_indicators(query_codes, self.varies | (query_codes != self.codes[0]))
 
     def tiles(self, query_codes: Ints) -> list[Tile]:
-        """For each category, tiles that hold every such pair, and each query once at most."""
+        """For each category, tiles with every such pair, and each of `query_codes` once at most."""
         tiles = []
         for category in np.flatnonzero(self.varies).tolist():
             column = query_codes[:, category]
@@ -82,7 +82,7 @@ class SharedLevels:
         return tiles
 
     def squares(self, tile: Tile, numbers: Floats, codes: Ints) -> tuple[Floats, Floats]:
-        """A tile's squared distances without the codes, and with them.
+        """A `tile`'s squared distances from the queries' `numbers`, and with their `codes` too.
 
         A pair belongs to the first category that it shares. The other pairs are infinitely far.
         """

@@ -20,7 +20,7 @@ from densify._core.classifiers.logistic import (
     warn_of_collinear,
 )
 from densify._core.features.design import Design, conjugate_gradients
-from densify._core.features.levels import Category, LevelEffects, effects_of, with_effects
+from densify._core.features.encoding import Category, LevelEffects, effects_of, with_effects
 from densify._core.features.scaling import standardising
 from densify._core.features.terms import Basis, Term, fit_basis
 from densify._core.records import stored

@@ -76,7 +76,7 @@ def test_a_singular_class_is_named_with_its_column(rng):
     x[y == 1, 2] = 0.1
     with notices("class '1' is singular .no spread in 'x3'"):
         densify.fit_classifier(x, y, model="qda")
-    with pytest.warns(densify.DensifyWarning, match="class '1' has no spread in 'x3', so"):
+    with notices("class '1' has no spread in 'x3', so"):
         densify.fit_classifier(x, y, model="naive-bayes")
 
 
