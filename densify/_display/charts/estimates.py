@@ -59,7 +59,7 @@ class Group:
     @property
     def counts(self) -> Floats:
         """How many observations each row stands for."""
-        counts = self.estimate.density.copies
+        counts = self.estimate.density.counts
         return np.ones(len(self.rows)) if counts is None else counts
 
     @property
