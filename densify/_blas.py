@@ -35,6 +35,7 @@ class _BlasLimit:
                 self._holders -= 1
                 if not self._holders:
                     self._limits.close()
+                    self._release_control()
 
     def extend(self) -> None:
         """Covers SciPy's library too, if it was loaded since the limit was set."""
@@ -50,7 +51,15 @@ class _BlasLimit:
         if self._controller is None or scipy_is_new:
             self._controller = ThreadpoolController()  # It sees only what is loaded by now.
             self._knows_scipy = self._knows_scipy or scipy_is_new
-        self._limits.enter_context(self._controller.limit(limits=1, user_api="blas"))
+        limiter = self._controller.limit(limits=1, user_api="blas")
+        self._limits.callback(limiter.restore_original_limits)
+        self._release_control()
+
+    def _release_control(self) -> None:
+        """threadpoolctl lets one thread set OpenBLAS's limit, until it leaves a `with` block."""
+        assert self._controller is not None
+        with self._controller.limit(limits=None):
+            pass
 
 
 ONE_BLAS_THREAD = _BlasLimit()

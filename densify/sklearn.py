@@ -144,19 +144,18 @@ class DensifyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 class DensifyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """Any densify regressor. The parameters are those of `densify.fit_regressor`.
 
-    After `fit`, `model_` is the `densify.Regressor`, with its quantiles and reports.
+    After `fit`, `model_` is the `densify.Regressor`, with its quantiles and reports. To scikit-learn
+    `alpha` is a penalty, so densify's goes in the spec: "knn:alpha=1".
     """
 
     model: str = "kernel-machine"
     _: KW_ONLY
     k: int | str | None = None
-    alpha: float | None = None
     distance: str | None = None
     vote: str | None = None
     scale: str | None = None
     kernel: str | None = None
     bandwidth: float | str | None = None
-    schedule: str | None = None
     tolerance: float | None = None
     l2: float | str | None = None
     degree: int | None = None
@@ -202,6 +201,7 @@ class DensifyDensity(DensityMixin, _Estimator):  # type: ignore[misc]
     scale: str | None = None
     log: Names = None
     period: Mapping[str, float] | None = None
+    geo: Names | bool = None
     point_mass: float | None = None
     date_format: str | None = None
     columns: Names = None

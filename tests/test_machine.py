@@ -1,13 +1,6 @@
-import threading
-
-import numpy as np
 import pytest
-import scipy.linalg  # noqa: F401 - It brings a second BLAS.
-from threadpoolctl import threadpool_info, threadpool_limits
 
-import densify
 from densify import _machine
-from densify._core.workers import using_workers
 
 
 @pytest.fixture
@@ -56,29 +49,35 @@ def test_a_containers_quota_limits_the_cores(files, cores, groups):
     assert _machine.usable_cores() == cores
 
 
-def blas_threads():
-    return {found["num_threads"] for found in threadpool_info() if found["user_api"] == "blas"}
+OVERLAPPING_CALLS = """
+import threading, numpy, scipy.linalg, threadpoolctl
+from densify._core.workers import using_workers
+
+def show():
+    print(*{found["num_threads"] for found in threadpoolctl.threadpool_info()})
+
+def second_call():
+    with using_workers(1):
+        entered.set()
+        may_leave.wait()
+
+entered, may_leave = threading.Event(), threading.Event()
+other = threading.Thread(target=second_call)
+show()
+with using_workers(1):
+    other.start()
+    entered.wait()
+    show()
+show()
+may_leave.set()
+other.join()
+show()
+"""
 
 
-def test_overlapping_calls_leave_the_blas_threads_as_they_were():
-    entered, may_leave = threading.Event(), threading.Event()
-
-    def second_call():
-        with using_workers(1):
-            entered.set()
-            may_leave.wait()
-
-    with threadpool_limits(2, "blas"):
-        before, other = blas_threads(), threading.Thread(target=second_call)
-        with using_workers(1):
-            other.start()
-            entered.wait()
-            during = blas_threads()
-        after_the_first = blas_threads()
-        may_leave.set()
-        other.join()
-        densify.fit_parzen(np.arange(9.0)).density([1])
-        assert (during, after_the_first, blas_threads()) == ({1}, {1}, before)
+def test_the_blas_limit_lasts_until_the_last_of_overlapping_calls_ends(shell):
+    before, *later = shell(f"OPENBLAS_NUM_THREADS=2 python -c '{OVERLAPPING_CALLS}'").stdout.split()
+    assert later == ["1", "1", before]
 
 
 def test_scipys_blas_is_limited_when_it_is_loaded_late(shell):

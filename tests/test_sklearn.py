@@ -91,6 +91,9 @@ def test_every_setting_of_the_functions_is_a_parameter():
     per_row = {"x", "y", "weights", "counts", "group", "time", "by", "seed"}
     classifier = keywords(densify.fit_classifier) - per_row - {"missing", "date_format"}
     assert set(DensifyClassifier().get_params()) == classifier
+    others = {"missing", "date_format", "interval", "alpha", "schedule"}
+    regressor = keywords(densify.fit_regressor) - per_row - others
+    assert set(DensifyRegressor().get_params()) == regressor
     density = keywords(densify.fit_parzen, densify.fit_knn_density) - per_row
     assert set(DensifyDensity().get_params()) == density | {"model"}
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Integral, Real
+from numbers import Integral, Rational, Real
 from typing import Any
 
 Parser = Callable[[Any], Any]
@@ -12,7 +12,7 @@ LARGEST = 1e100  # Squares and products of numbers up to this size stay finite.
 
 def number(value: Any) -> float:
     try:
-        parsed = float(value)
+        parsed = _as_printed(value)
     except (TypeError, ValueError, OverflowError):
         parsed = math.nan
     if isinstance(value, bool) or not math.isfinite(parsed):
@@ -20,6 +20,12 @@ def number(value: Any) -> float:
     if abs(parsed) > LARGEST:
         raise ValueError(f"a number within ±{LARGEST:g}")
     return parsed
+
+
+def _as_printed(value: Any) -> float:
+    """A float32 of 0.1 is 0.1, as it is in the data."""
+    is_narrow = isinstance(value, Real) and not isinstance(value, Rational | float)
+    return float(str(value) if is_narrow else value)
 
 
 def _restricted(wanted: str, holds: Callable[[float], bool]) -> Callable[[Any], float]:
@@ -130,7 +136,7 @@ def number_text(value: float) -> str:
 def label(value: Any) -> str:
     """As a column of such values spells it: the float 1.0 is `1`."""
     fractional = isinstance(value, Real) and not isinstance(value, Integral)
-    return number_text(float(value)) if fractional else str(value).strip()
+    return number_text(_as_printed(value)) if fractional else str(value).strip()
 
 
 def by_class(parse_one: Parser) -> Callable[[Any], dict[str, float]]:
