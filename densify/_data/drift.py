@@ -7,6 +7,7 @@ lost or added, or that changed from numbers to text, is kept with a few words on
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,10 @@ class _Source:
     @property
     def name(self) -> str:
         return self.table.names[self.column]
+
+    @cached_property
+    def kind(self) -> cells.Kind:
+        return cells.kind_of(self.table, self.column)
 
 
 def pool_columns(
@@ -168,7 +173,7 @@ def _default_columns(
 def _reason_to_leave_out(sources: list[_Source]) -> str | None:
     """The reference decides, so that a column which has turned into row numbers is reported."""
     for source in sources:
-        kind = cells.kind_of(source.table, source.column)
+        kind = source.kind
         if kind in ("dates", "uneven lists"):
             return kind
         if kind != "empty" and is_counter(source.table, source.column):
@@ -202,7 +207,7 @@ def _pooled(
 
 
 def _type_of(source: _Source, date_format: str | None) -> str:
-    kind = cells.kind_of(source.table, source.column)
+    kind = source.kind
     if kind == "dates" or date_format is not None:
         unit = dates.unit_of(source.table, source.column, date_format)
         if unit != "number":

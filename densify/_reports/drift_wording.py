@@ -65,7 +65,8 @@ class _Wording:
     counts: Frequencies
 
     def of(self, tests: list[Finding], clear: set[Kind]) -> str:
-        tests = sorted(tests, key=lambda test: -abs(test.z))
+        # Of two sides of one coin, the share that rose is the one to tell.
+        tests = sorted(tests, key=lambda test: (-round(abs(test.z), 6), -test.z))
         best = tests[0]
         if self.column.levels is not None:
             if best.kind == "ties" and best.kind in clear:
@@ -197,7 +198,9 @@ def _rank_correlation(x: Floats, y: Floats) -> float:
 def _number(value: float, digits: int = LEAST_DIGITS) -> str:
     """To so many significant digits, but with the whole part in full."""
     whole_digits = len(f"{abs(value):.0f}")
-    return f"{value:z.{min(max(digits, whole_digits), MOST_DIGITS)}g}"
+    if whole_digits <= MOST_DIGITS:
+        digits = max(digits, whole_digits)
+    return f"{value:z.{digits}g}"
 
 
 def _shares(old: float, new: float) -> str:

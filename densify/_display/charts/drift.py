@@ -1,6 +1,7 @@
 """The picture of a drift report: each changed column's densities or shares, overlaid."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -157,7 +158,10 @@ def _frame(column: PooledColumn, samples: Samples) -> Axis:
         axis = Axis(column.name, scale="log")
     known = [own[~np.isnan(own)] for own in samples.values()]
     groups = [(own, np.full(len(own), 1 / len(own))) for own in known if len(own)]
-    return framing.framed(axis.spanning(values), groups)
+    whole = axis.spanning(values, 2 * MARGIN)
+    if whole.low < 0 <= values.min():  # The curves are reflected at the frame.
+        whole = replace(whole, low=0)
+    return framing.framed(whole, groups)
 
 
 def _trends(
