@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import densify
+from densify._core.kernels import Window
 from densify._core.sums import dispatch, exact, grid, pairwise
+from densify._core.sums.sources import NO_ROW, Sources
 from tests.core.sums.test_sums import near_and_far, parzen
 from tests.reference import log_parzen, parzen_cdf
 
@@ -147,3 +149,15 @@ def test_a_grid_that_reaches_far_into_the_tails(spacing, tolerance, rng, monkeyp
     got = parzen(x, 0.4, "gaussian", tolerance, weights).log_density(points)
     expected = log_parzen(x, points[::7], 0.4, "gaussian", weights)
     assert_allclose(got[::7], expected, 1e-12, max(tolerance, 1e-11))
+
+
+@pytest.mark.parametrize("log_floor", [exact.LOG_USEFUL_FLOOR - 0.1, exact.LOG_USEFUL_FLOOR, 3])
+def test_a_floor_lets_only_negligible_rows_be_skipped(log_floor, rng, monkeypatch):
+    monkeypatch.setattr(exact, "PAIRS_WORTH_A_TREE", 0)
+    x, stretch = 15 * rng.normal(size=(1200, 2)), rng.uniform(1, 1.1, 1200)
+    sources = Sources(Window("gaussian", np.ones(2)), x, np.ones(1200), stretch)
+    queries = 0.1 * rng.normal(size=(50, 2))
+    sums = exact.ExactSums(sources, np.log(1e-6))
+    got = np.exp(sums.log_sums(queries, np.full(50, NO_ROW), np.full(50, log_floor)))
+    expected = np.exp(-np.sum((queries[:, None] - x) ** 2, axis=2) / (2 * stretch**2)).sum(axis=1)
+    assert_allclose(got, expected, 1e-6, 1e-6 * np.exp(log_floor))
