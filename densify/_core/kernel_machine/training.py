@@ -24,9 +24,6 @@ CONFINED_SHARE = 0.9  # A class with more than this in one group cannot be learn
 LEAST_CLASS_POINTS = 20  # that a subsample keeps of a rare class
 MANY_OBSERVATIONS = 4
 
-# The bandwidth, in root mean square distances between the points that are fitted.
-BANDWIDTHS: dict[Kernel, float] = {"exponential": 1.9, "gaussian": 1.2}
-
 
 @dataclass(frozen=True)
 class Design:
@@ -35,12 +32,13 @@ class Design:
     name: str
     form: Form
     kernel: Kernel
+    bandwidth: float  # in root mean square distances between the points that are fitted
     full_metric: bool  # whether the metric may turn the axes, or only stretch them
 
 
-OBLIQUE = Design("oblique", "standard", "exponential", full_metric=True)
-BY_RAMP = Design("ramps", "ramps", "gaussian", full_metric=False)
-BY_COLUMN = Design("columns", "mixed", "exponential", full_metric=False)
+OBLIQUE = Design("oblique", "standard", "exponential", 1.9, full_metric=True)
+BY_RAMP = Design("ramps", "ramps", "gaussian", 1.2, full_metric=False)
+BY_COLUMN = Design("columns", "mixed", "exponential", 1.9, full_metric=False)
 DESIGNS = (OBLIQUE, BY_RAMP, BY_COLUMN)
 
 
@@ -289,7 +287,7 @@ class Problem:
         positions, mass = stretched(self.z[points], metric), self.points.mass[points]
         typical_distance = np.sqrt(2 * variances(positions - positions[0], mass).sum())
         centre = mass @ positions / mass.sum()
-        bandwidth = float(BANDWIDTHS[self.design.kernel] * typical_distance) or 1.0
+        bandwidth = float(self.design.bandwidth * typical_distance) or 1.0
         u = in_bandwidths(positions, centre, bandwidth)
         return Basis(points, test, centre, bandwidth, u, kernel_matrix(self.design.kernel, u, u))
 
