@@ -1,34 +1,43 @@
 """The kernel machine as a regressor: its regressions, stacked by non-negative least squares.
 
-    E[y | x] = ȳ + Σₘ wₘ fₘ(x),  with w ≥ 0 fitted to held-out rows (Breiman, 1996)
+Each design is fitted to y, and to the transformed target g(y), which outliers cannot sway. The
+second fit gives a mean by Duan's (1983) smearing: the mean of g⁻¹(f(x) + e) over residuals e. Then
 
-The metrics and ridges are chosen for both y and its mixed score, which outliers cannot sway.
+    E[y | x] = ȳ + Σₘ wₘ (estimateₘ(x) − ȳ),  with w ≥ 0 fitted to held-out rows (Breiman, 1996).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from densify._core.arrays import Floats
-from densify._core.kernel_machine.machine import KernelMachine, fit_machine, targets_of
+from densify._core.kernel_machine.coordinates import CLIP
+from densify._core.kernel_machine.machine import KernelMachine, fit_machine
+from densify._core.kernel_machine.training import BY_COLUMN, BY_RAMP, Design
 from densify._core.records import stored
 from densify._core.regressors.base import RegressionFit
-from densify._core.regressors.distribution import natural_bounds
+from densify._core.regressors.target_transform import TargetTransform, fit_transform
 from densify._core.sample import RegressionSample
 
-# w is drawn towards equal weights, with a prior standard deviation of 1/√this.
-STACKING_PRECISION = 30.0
+# A mean is smoother than a boundary between classes, so the oblique kernel here is Gaussian.
+OBLIQUE = Design("oblique", "standard", "gaussian", 1.5, full_metric=True)
+NEARLY_LINEAR = Design("smooth", "standard", "gaussian", 4.0, full_metric=False)
+MOST_NEARLY_LINEAR_ROWS = 10_000  # With more, the other designs learn a trend as well.
+SMEARING_LEVELS = [(step + 0.5) / 16 for step in range(16)]
+STACKING_PRECISION = 30.0  # of the Gaussian prior that draws w towards equal weights
 
 
-@stored("kernel-machine-regressor", "machine", "centre", "slopes", "bounds")
+@stored("kernel-machine-regressor", "machine", "centre", "spread", "transform", "smearing", "stack")
 @dataclass(frozen=True)
 class KernelMachineRegressor:
-    """A machine whose first target is the standard score of y."""
+    """A machine whose two targets are the standard score of y, and g(y)."""
 
     machine: KernelMachine
     centre: float
-    slopes: Floats  # w, in the units of y
-    bounds: Floats  # the least and the greatest possible y
+    spread: float
+    transform: TargetTransform
+    smearing: Floats  # evenly spaced quantiles of the held-out residuals of g(y)
+    stack: Floats  # w
 
     @property
     def column_shares(self) -> Floats:
@@ -36,12 +45,20 @@ class KernelMachineRegressor:
         return self.machine.column_shares
 
     def predict(self, x: Floats) -> Floats:
-        """The conditional mean of each row."""
+        """The conditional mean of each row, within the floor and the ceiling of the target."""
         return self.stacked(self.machine.predict_each(x))
 
     def stacked(self, predictions: Floats) -> Floats:
         """The conditional means, from the machine's predictions by design, row and target."""
-        return np.asarray(np.clip(self.centre + self.slopes @ predictions[:, :, 0], *self.bounds))
+        means = self.centre + self.spread * (self.stack @ self.estimates(predictions))
+        return np.asarray(np.clip(means, *self.transform.bounds))
+
+    def estimates(self, predictions: Floats) -> Floats:
+        """Each design's two estimates of y's standard score, with one column per row."""
+        scores, values = self.transform.scores, self.transform.values
+        smeared = sum(np.interp(predictions[:, :, 1] + e, scores, values) for e in self.smearing)
+        standard = (smeared / len(self.smearing) - self.centre) / self.spread
+        return np.vstack([predictions[:, :, 0], standard])
 
 
 @dataclass(frozen=True)
@@ -50,15 +67,26 @@ class Options:
 
 
 def fit(sample: RegressionSample, options: Options) -> RegressionFit:
-    """Fits the machine, then weighs its regressions by their held-out predictions."""
+    """Fits the machine, then weighs its estimates by their held-out predictions."""
     centre = sample.weights.mean(sample.y)
     spread = float(np.sqrt(sample.weights.mean((sample.y - centre) ** 2))) or 1.0
+    transform = fit_transform(sample)
     standard = (sample.y - centre) / spread
-    fitted = fit_machine(sample, np.column_stack([standard, targets_of(sample)]))
-    rows = fitted.held_out_rows
-    slopes = spread * stacking_weights(fitted.held_out[:, :, 0], standard[rows], sample.mass[rows])
-    regressor = KernelMachineRegressor(fitted.machine, centre, slopes, natural_bounds(sample))
-    return RegressionFit(regressor, rows, regressor.stacked(fitted.held_out), trials=fitted.trials)
+    scores = np.clip(transform.middle_score(sample.y), -CLIP, CLIP)
+    designs = [OBLIQUE, BY_RAMP, BY_COLUMN]
+    if sample.size <= MOST_NEARLY_LINEAR_ROWS:
+        designs.insert(0, NEARLY_LINEAR)
+    fitted = fit_machine(sample, np.column_stack([standard, scores]), designs)
+
+    rows, held_out = fitted.held_out_rows, fitted.held_out
+    weights = sample.weights.take(rows)
+    smearing = weights.quantiles(scores[rows] - held_out[:, :, 1].mean(axis=0), SMEARING_LEVELS)
+    unstacked = KernelMachineRegressor(
+        fitted.machine, centre, spread, transform, smearing, np.empty(0)
+    )
+    stack = stacking_weights(unstacked.estimates(held_out), standard[rows], weights.mass)
+    regressor = replace(unstacked, stack=stack)
+    return RegressionFit(regressor, rows, regressor.stacked(held_out), trials=fitted.trials)
 
 
 def stacking_weights(predictions: Floats, y: Floats, mass: Floats) -> Floats:

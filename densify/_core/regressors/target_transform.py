@@ -1,0 +1,88 @@
+"""A monotone transform g of a numeric target, which evens out skew and keeps point masses.
+
+g(y) is the mean of y's standard score and the standardised log odds of its rank. A value that many
+rows share holds a range of ranks, and so a whole interval of scores, which g⁻¹ maps back to it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from densify._core.arrays import TIE, Bools, Floats, sums_by
+from densify._core.kernel_machine.coordinates import fit_scores
+from densify._core.records import stored
+from densify._core.sample import RegressionSample
+
+# A value is a point mass if it has this share of the weight, and this many observations.
+POINT_MASS_SHARE, POINT_MASS_OBSERVATIONS = 0.01, 4
+KNOTS = 16
+LEAST_RANK = 0.05  # Ranks are squeezed to lie this far from 0 and 1, to keep their log odds finite.
+LOG_ODDS_SPREAD = 1.34  # their standard deviation
+POINT_MASS_REACH = 0.499  # of the way to its neighbours, so that counts get whole quantiles
+
+
+@stored("target-transform", "values", "scores", "slope", "bounds")
+@dataclass(frozen=True)
+class TargetTransform:
+    """g, which is piecewise linear. A point mass is two knots, at the two ends of its scores."""
+
+    values: Floats
+    scores: Floats
+    slope: float  # beyond the knots
+    bounds: Floats  # the floor and the ceiling of the target, which may be infinite
+
+    def highest_score(self, y: Floats) -> Floats:
+        """g(y), and for a point mass the top of its interval."""
+        return self._continued(y, np.interp(y, self.values, self.scores))
+
+    def middle_score(self, y: Floats) -> Floats:
+        """g(y), and for a point mass the middle of its interval."""
+        lowest = self._continued(y, np.interp(-y, -self.values[::-1], self.scores[::-1]))
+        return (lowest + self.highest_score(y)) / 2
+
+    def inverse(self, scores: Floats) -> Floats:
+        """g⁻¹, within the bounds."""
+        beyond = scores - np.clip(scores, self.scores[0], self.scores[-1])
+        values = np.interp(scores, self.scores, self.values) + beyond / self.slope
+        return np.asarray(np.clip(values, *self.bounds))
+
+    def _continued(self, y: Floats, scores: Floats) -> Floats:
+        return np.asarray(scores + self.slope * (y - np.clip(y, self.values[0], self.values[-1])))
+
+
+def fit_transform(sample: RegressionSample) -> TargetTransform:
+    """g for the sample's target, with knots at its point masses and at evenly spaced quantiles."""
+    values, position = np.unique(sample.y, return_inverse=True)
+    shares = sums_by(position, sample.mass) / sample.size
+    observations = np.bincount(position, sample.weights.counts)
+    is_point_mass = (shares >= POINT_MASS_SHARE) & (observations >= POINT_MASS_OBSERVATIONS)
+    reached = np.cumsum(shares)
+    is_knot = is_point_mass.copy()
+    is_knot[np.searchsorted(reached, np.arange(KNOTS) / KNOTS + TIE)] = True
+    is_knot[[0, -1]] = True
+
+    median = values[np.searchsorted(reached, 0.5 + TIE)]
+    spread = float(fit_scores(values[:, None], shares, np.array([0])).spreads.sum()) or 1.0
+
+    def scores(at: Floats, ranks: Floats) -> Floats:
+        ranks = LEAST_RANK + (1 - 2 * LEAST_RANK) * ranks
+        log_odds = np.log(ranks / (1 - ranks))
+        return np.asarray((at - median) / spread + log_odds / LOG_ODDS_SPREAD) / 2
+
+    steps = POINT_MASS_REACH * np.diff(values)
+    lowest = scores(values - np.r_[0, steps], reached - shares)[is_point_mass]
+    highest = scores(values + np.r_[steps, 0], reached)[is_point_mass]
+    others = scores(values, reached - shares / 2)[is_knot & ~is_point_mass]
+    return TargetTransform(
+        np.sort(np.r_[values[is_knot], values[is_point_mass]]),
+        np.sort(np.r_[lowest, highest, others]),
+        1 / (2 * spread),
+        _bounds(values, is_point_mass),
+    )
+
+
+def _bounds(values: Floats, is_point_mass: Bools) -> Floats:
+    """A point mass at either end is a bound. Otherwise 0 is, if no value lies beyond it."""
+    floor = 0.0 if values[0] >= 0 else -np.inf
+    ceiling = 0.0 if values[-1] <= 0 else np.inf
+    return np.where(is_point_mass[[0, -1]], values[[0, -1]], [floor, ceiling])
