@@ -60,7 +60,15 @@ class _Source:
 
     @cached_property
     def kind(self) -> cells.Kind:
-        return cells.kind_of(self.table, self.column)
+        """A few values, not all of them numbers, are levels: a stray word is then a new level."""
+        kind = cells.kind_of(self.table, self.column)
+        if kind == "numbers":
+            try:
+                cells.numbers(self.table, self.column)
+            except DensifyError:
+                if len(_levels([self])) <= cells.MOST_PLAIN_CATEGORIES:
+                    return "categories"
+        return kind
 
 
 def pool_columns(
@@ -176,7 +184,7 @@ def _reason_to_leave_out(sources: list[_Source]) -> str | None:
         kind = source.kind
         if kind in ("dates", "uneven lists"):
             return kind
-        if kind != "empty" and is_counter(source.table, source.column):
+        if kind != "empty" and _is_counter(source):
             return "identifiers or counters"
         if kind == "free text":  # Levels that are rare in one table may recur in the two.
             column = _as_categories(sources)
@@ -185,6 +193,13 @@ def _reason_to_leave_out(sources: list[_Source]) -> str | None:
         if kind != "empty":
             return None
     return "empty"
+
+
+def _is_counter(source: _Source) -> bool:
+    try:
+        return is_counter(source.table, source.column)
+    except DensifyError:  # If a cell that is no number matters, reading the column will say so.
+        return False
 
 
 def _pooled(

@@ -238,6 +238,11 @@ def test_numbers_that_are_levels_of_the_other_table_are_compared():
     assert found.distance[0] == pytest.approx(0.25)
 
 
+def test_a_stray_word_among_a_few_numbers_is_a_new_level():
+    old, new = (pd.DataFrame({"n": ["1", "2", "3", last] * 25}) for last in ("4", "error"))
+    assert changes(drift(old, new)) == {"n": "new level 'error'; lost level '4'"}
+
+
 def test_an_embedding_is_compared_place_by_place(rng):
     old, new = rng.normal(size=(2, 200, 3))
     tables = [

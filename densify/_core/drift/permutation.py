@@ -9,7 +9,6 @@ Where rows belong to subjects, it is a random subset of the subjects, each with 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, expit, gammaln, ndtr, ndtri, xlogy
 
 from densify._core.arrays import Array, Bools, Floats, Ints
 
@@ -98,6 +97,8 @@ def shortlist(z: Array) -> Ints:
 
     The rest count as 1, which can raise no false alarm.
     """
+    from scipy.special import ndtri
+
     size = np.abs(z).ravel()
     # Beyond this, a normal p-value times the number of tests is below 1.
     notable = np.flatnonzero(size > -ndtri(0.5 / max(len(size), 1)))
@@ -126,6 +127,8 @@ def linear_p_value(scores: Floats, old: Array, new: Array) -> float:
     1987), in the form 1 − Φ(w + log(u/w)/w). For a logistic regression of the sample on the score,
     w is the root of the likelihood-ratio statistic, and u is a Wald statistic.
     """
+    from scipy.special import ndtr
+
     z = z_score(scores, old, new)
     if abs(z) < LEAST_Z:
         return 1.0
@@ -154,6 +157,8 @@ def _logistic_fit(scores: Floats, total: Array, sums: Floats) -> tuple[float, fl
 
     `sums` are the sufficient statistics: the new sample's size and its total score.
     """
+    from scipy.special import expit
+
     design = np.stack([np.ones(len(scores)), scores])
 
     def log_likelihood(coefficients: Floats) -> float:
@@ -179,6 +184,8 @@ def _logistic_fit(scores: Floats, total: Array, sums: Floats) -> tuple[float, fl
 
 def deviance(old: Array, new: Array, new_share: float) -> Floats:
     """Each cell's term of G = 2 Σ O log(O/E), where `new_share` of its rows should be new."""
+    from scipy.special import xlogy
+
     total = old + new
     fitted = xlogy(old, old) + xlogy(new, new) - xlogy(total, total)
     return np.asarray(2 * (fitted - xlogy(new, new_share) - xlogy(old, 1 - new_share)))
@@ -197,6 +204,8 @@ def homogeneity_p_value(old: Array, new: Array) -> float:
     Sparse cells are far from χ², so G is referred to a scaled χ² with the mean and the variance
     that binomial counts give it (Satterthwaite), less one degree of freedom for the fixed total.
     """
+    from scipy.special import chdtrc
+
     total = old + new
     # A cell of one row says nothing of whether rows of one sample keep together.
     old, new, total = old[total > 1], new[total > 1], total[total > 1]
@@ -214,6 +223,8 @@ def homogeneity_p_value(old: Array, new: Array) -> float:
 
 def _deviance_moments(sizes: Ints, share: float) -> tuple[Floats, Floats]:
     """The mean and the variance of the deviance of a Binomial(size, share) count."""
+    from scipy.special import gammaln
+
     means, variances = np.ones(len(sizes)), np.full(len(sizes), 2.0)
     small = sizes * share < LARGE_EXPECTED_COUNT
     n, k = sizes[small, None], np.arange(3 * LARGE_EXPECTED_COUNT)
