@@ -5,7 +5,6 @@ import click
 from densify._cli import flags
 from densify._cli.commands import shared
 from densify._options.catalogue import outliers as catalogue
-from densify._options.catalogue.densities import LOWEST
 from densify._options.settings import word_setting
 
 _REFUSED_WEIGHTS = click.Option(["--weights"], hidden=True)  # It is there to be told why not.
@@ -22,7 +21,7 @@ _REFUSED_WEIGHTS = click.Option(["--weights"], hidden=True)  # It is there to be
         "Results": [
             flags.option(catalogue.RATE),
             flags.switch("flagged", "Print only the flagged rows."),
-            flags.option(LOWEST),
+            flags.option(catalogue.LOWEST),
             flags.option(
                 word_setting("report", catalogue.REPORTS, "summary shows what was fitted.")
             ),
@@ -45,11 +44,12 @@ _REFUSED_WEIGHTS = click.Option(["--weights"], hidden=True)  # It is there to be
     shared.FILE,
 )
 def outliers(given: flags.CommandLine) -> None:
-    """Find the odd rows, and say why each is odd.
+    """Find outliers, and name the columns that make them so.
 
-    It fits one density to all the columns: numbers, categories and gaps. Each row gets a score
-    (higher is odder), a p_value, a flagged of 1 or 0, and as its reason the fewest columns
-    without which it is ordinary.
+    It fits a robust kernel density estimate to all the columns: numbers and categories, with
+    missing values. Each row gets a score (higher is more unusual), a conformal p_value, a flagged
+    of 1 or 0, and as its reason the fewest columns without which it is ordinary. To ask whether a
+    whole table has changed, use densify drift.
     """
     from densify._cli.handlers.outliers import find_outliers
 

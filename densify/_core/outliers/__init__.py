@@ -1,1 +1,1 @@
-"""A Parzen density on numbers, categories and gaps, and the monitor that is built on it."""
+"""Outlier detection: a kernel density estimate on mixed columns, with conformal p-values."""

@@ -73,11 +73,11 @@ class Watch:
         """The values are those of the kept rows, the flagged ones first."""
         (x_axis, x), (y_axis, y) = across, up
         alarms, others = slice(len(self._alarms)), slice(len(self._alarms), None)
-        oddest = enumerate(self._alarms["row"][:MOST_LABELLED])
-        marks = [Mark(x[number], y[number], f"row {row:,.0f}") for number, row in oddest]
+        highest = enumerate(self._alarms["row"][:MOST_LABELLED])
+        marks = [Mark(x[number], y[number], f"row {row:,.0f}") for number, row in highest]
         notes = [f"Of clean rows, about {percent(rate)} are flagged by chance."]
         if len(x) < self._scored:
-            notes.append(f"The points are {len(x):,} of the rows, the oddest among them.")
+            notes.append(f"The points are {len(x):,} of the rows, with those that score highest.")
         placed = np.isfinite(x_axis.straightened(x)) & np.isfinite(y_axis.straightened(y))
         if hidden := np.count_nonzero(~placed[alarms]):
             notes.append(f"Not drawn, for want of a value: {counted(int(hidden), 'flagged row')}.")
@@ -115,4 +115,4 @@ def _scores(scores: Floats) -> _Coordinates:
     """An infinite score is drawn as high as the highest of the others."""
     highest = scores.max(initial=1, where=np.isfinite(scores))
     scale: Scale = "asinh" if highest > MOST_LINEAR_SCORE else "linear"
-    return Axis("score (higher is odder)", scale=scale), np.minimum(scores, highest)
+    return Axis("score (higher is more unusual)", scale=scale), np.minimum(scores, highest)

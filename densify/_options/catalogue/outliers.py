@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from densify._options import parsers
+from densify._options.catalogue import densities
 from densify._options.catalogue.answers import share
 from densify._options.catalogue.densities import COUNTS, DATE_FORMAT, LOG, PERIOD
 from densify._options.catalogue.general import CATEGORICAL, COLUMN_SETTINGS
@@ -23,6 +24,7 @@ def _missing(given: Any) -> str:
 
 
 RATE = Setting("rate", share, "P", "The share of ordinary rows that may be flagged.", DEFAULT_RATE)
+LOWEST = replace(densities.LOWEST, help="Print only the N least likely rows, highest score first.")
 COLUMN_CHOICE = (
     *(own for own in COLUMN_SETTINGS if own.name != "missing"),
     CATEGORICAL,
@@ -30,7 +32,7 @@ COLUMN_CHOICE = (
         "missing",
         _missing,
         "drop|error",
-        "A row with a gap. [default: score it on the cells that it has]",
+        "A row with a missing value. [default: score it on the cells that it has]",
     ),
 )
 COLUMN_KINDS = (
@@ -38,4 +40,4 @@ COLUMN_KINDS = (
     PERIOD,
     DATE_FORMAT,
 )
-COLUMN_ROLES = (COUNTS, Setting("by", str, "COL", "Judge each row within its own group."))
+COLUMN_ROLES = (COUNTS, Setting("by", str, "A,B", "Judge each row within its own group."))

@@ -1,13 +1,19 @@
 """`densify outliers` and `fit_outliers`, as their users meet them."""
 
 import pickle
+import re
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import betabinom
 
 import densify
+from densify._feedback import collected_warnings
+from densify._io.frames import as_table
+from densify._models.outliers.scoring import score_batches
 
 VERDICTS = ["score", "p_value", "flagged", "reason"]
 USUAL = {"age": 45, "years": 25.0, "income": 150.0, "debt": 0.0, "home": "own"}
@@ -30,7 +36,7 @@ def rows(*changes):
     return pd.DataFrame([USUAL | change for change in changes])
 
 
-def with_gaps(table, share, seed=0):
+def with_missing(table, share, seed=0):
     return table.mask(np.random.default_rng(seed).random(table.shape) < share)
 
 
@@ -67,7 +73,7 @@ def test_the_reason_is_the_fewest_columns_strongest_first(monitor, change, reaso
     assert verdict.reason in expected and verdict.flagged == bool(reason)
 
 
-def test_two_ordinary_cells_can_be_odd_together(monitor):
+def test_two_ordinary_cells_can_be_outlying_together(monitor):
     assert monitor.score(rows({"age": 25, "years": 45})).reason[0] in ("age", "years")
 
 
@@ -91,10 +97,16 @@ def test_p_values_count_the_fitted_rows(monitor):
     assert np.array_equal(own.reason != "", own.flagged == 1)
 
 
-@pytest.mark.parametrize(("fitted_gaps", "new_gaps"), [(0, 0), (0, 0.4), (0.3, 0.3), (0.3, 0)])
-def test_false_alarms_keep_to_the_rate(fitted_gaps, new_gaps):
-    monitor = densify.fit_outliers(with_gaps(accounts(1500), fitted_gaps), rate=0.04)
-    assert 0.022 < monitor.score(with_gaps(accounts(2000, 1), new_gaps, 1)).flagged.mean() < 0.056
+@pytest.mark.parametrize(
+    ("fitted_missing", "new_missing"), [(0, 0), (0, 0.4), (0.3, 0.3), (0.3, 0)]
+)
+def test_false_alarms_keep_to_the_rate(fitted_missing, new_missing):
+    monitor = densify.fit_outliers(with_missing(accounts(1500), fitted_missing), rate=0.04)
+    assert (
+        0.022
+        < monitor.score(with_missing(accounts(2000, 1), new_missing, 1)).flagged.mean()
+        < 0.056
+    )
 
 
 def test_false_alarms_keep_to_the_rate_with_as_many_columns_as_rows(rng):
@@ -102,14 +114,15 @@ def test_false_alarms_keep_to_the_rate_with_as_many_columns_as_rows(rng):
     assert densify.fit_outliers(x[:60], rate=0.05).score(x[60:]).flagged.mean() < 0.15
 
 
+@pytest.mark.filterwarnings("ignore::densify.DensifyWarning")
 @pytest.mark.parametrize("column", ["age", "debt", "home", "flag"])
 def test_ties_raise_no_flood(column):
     old, new = (accounts(1000, seed).assign(flag=np.arange(1000) % 10 == 0) for seed in (0, 1))
     alone = densify.fit_outliers(old[[column]]).score(new)
-    among_gaps = densify.fit_outliers(old).score(
+    among_blanks = densify.fit_outliers(old).score(
         new.assign(**{c: None for c in new if c != column})
     )
-    assert max(alone.flagged.mean(), among_gaps.flagged.mean()) < 0.025
+    assert max(alone.flagged.mean(), among_blanks.flagged.mean()) < 0.025
 
 
 def test_a_usual_value_of_a_mostly_zero_column_is_ordinary():
@@ -147,7 +160,7 @@ def test_units_and_order_change_nothing(monitor):
 
 
 def test_counts_give_the_result_of_the_expanded_table(rng):
-    table, counts = with_gaps(accounts(150), 0.05), rng.integers(0, 4, 150)
+    table, counts = with_missing(accounts(150), 0.05), rng.integers(0, 4, 150)
     counted = densify.fit_outliers(table, counts=counts, rate=0.03)
     expanded = densify.fit_outliers(table.loc[table.index.repeat(counts)], rate=0.03)
     new = accounts(50, seed=1)
@@ -195,7 +208,7 @@ def test_each_group_is_a_fit_of_its_own():
 
 
 def test_a_monitor_survives_a_file_and_a_pickle(monitor, tmp_path):
-    new = with_gaps(accounts(60, seed=2).assign(age=lambda t: t.age * 1.2), 0.2)
+    new = with_missing(accounts(60, seed=2).assign(age=lambda t: t.age * 1.2), 0.2)
     monitor.save(tmp_path / "m.npz")
     loaded = densify.load(tmp_path / "m.npz")
     for copy in (loaded, pickle.loads(pickle.dumps(monitor))):
@@ -228,7 +241,7 @@ def test_flagged_and_lowest_choose_rows(cli):
     everything = cli("outliers old.csv --rate 0.05")
     flagged = cli("outliers old.csv --rate 0.05 --flagged")
     assert flagged.rows == [row for row in everything.rows if row["flagged"] == "1"]
-    assert len(flagged.rows) == 20 and "chance alone would flag up to about 20" in flagged.err
+    assert len(flagged.rows) == 20 and "flagged 20 of 400 rows; some fitted" in flagged.err
     lowest = cli("outliers old.csv --lowest 3").numbers("score")
     assert lowest.tolist() == sorted(everything.numbers("score"))[:-4:-1]
     assert cli("outliers old.csv --query new.csv --flagged -c debt").out.count("\n") == 1
@@ -287,7 +300,7 @@ def test_a_lone_group_and_an_empty_row_get_no_score(cli):
 
 def test_row_numbers_are_left_out_and_a_doubled_export_is_noticed(cli):
     accounts(120).rename_axis("k").to_csv("numbered.csv")
-    assert "left out 'k' (row numbers)\n" in cli("outliers numbered.csv").err
+    assert "left out 'k' (identifiers or counters)" in cli("outliers numbered.csv").err
     assert "on 'k', 'age'" in cli("outliers numbered.csv -c k,age").err
     Path("twice.csv").write_text(pd.concat([accounts(120)] * 2).to_csv(index=False))
     assert "every row is there 2 times" in cli("outliers twice.csv").err
@@ -299,3 +312,142 @@ def test_groups_may_be_given_as_an_array(scratch):
     by_array = densify.fit_outliers(iris.drop(columns="species"), by=iris.species, rate=0.05)
     pd.testing.assert_frame_equal(by_array.score(), by_name.score())
     pd.testing.assert_frame_equal(by_array.score(iris), by_name.score(iris))
+
+
+def test_groups_may_be_named_by_several_columns(cli):
+    old = accounts(400).assign(sex=["f", "m"] * 200, site=["n", "n", "s", "s"] * 100)
+    old.loc[(old.sex == "f") & (old.site == "s"), "income"] *= 10
+    new = rows(*({"sex": "f", "site": site, "income": 1500} for site in "snw"))
+    old.to_csv("old.csv", index=False)
+    new.to_csv("new.csv", index=False)
+    cli("outliers old.csv --by sex,site --rate 0.02 --save m.npz")
+    result = cli("outliers --load m.npz new.csv")
+    assert result.column("reason") == ["", "income", ""] and result.column("score")[2] == ""
+    assert "'sex,site' names no group" in result.err and "'f, w'" in result.err
+    monitor = densify.fit_outliers(old, by=["sex", "site"], rate=0.02)
+    np.testing.assert_allclose(monitor.score(new[:2]).score, result.numbers("score")[:2])
+    summary = monitor.summary().query("column == 'income'").set_index(["sex", "site"])
+    np.testing.assert_allclose(summary.centre, old.groupby(["sex", "site"]).income.median())
+
+
+def loans(n, seed):
+    """Fourteen columns, in which years of work are anywhere from 0 to the age less 16."""
+    rng = np.random.default_rng(seed)
+    age = np.clip(18 + rng.gamma(3, 6.4, n), 18, 68).round()
+    table = pd.DataFrame(rng.gamma(3, size=(n, 8))).add_prefix("amount")
+    kinds = {f"kind{j}": rng.choice(list("abc"), n, p=[0.7, 0.2, 0.1]) for j in range(4)}
+    return table.assign(age=age, years=((age - 16) * rng.beta(0.7, 1.3, n)).round(), **kinds)
+
+
+@pytest.mark.parametrize("years", [25, 45])
+def test_a_clash_of_two_columns_is_found_among_fourteen(years):
+    with pytest.warns(densify.DensifyWarning, match="stuck"):
+        found = densify.fit_outliers(loans(1000, 0)).score(loans(60, 1).assign(age=24, years=years))
+    assert found.reason.isin(["age", "years"]).mean() > 0.9
+
+
+def test_reasons_name_the_cells_that_were_changed_and_not_their_partners(rng):
+    x = rng.normal(size=(700, 2)) @ rng.normal(size=(2, 10)) + rng.normal(size=(700, 10)) / 3
+    table = pd.DataFrame(x / x.std(axis=0)).add_prefix("c")
+    new, changed = table[640:].copy(), [rng.choice(table.columns, 4, False) for _ in range(60)]
+    for row, columns in zip(new.index, changed, strict=True):
+        new.loc[row, columns] = rng.uniform(4, 6, 4)
+    with warnings.catch_warnings(action="ignore"):
+        found = densify.fit_outliers(table[:640]).score(new).reason.str.split(";")
+    assert all(len(set(own) & set(bad)) == 3 for own, bad in zip(found, changed, strict=True))
+
+
+def test_of_two_cells_that_clash_the_less_usual_is_named(monitor):
+    found = monitor.score(rows({"age": 45, "years": -4}, {"age": 72, "years": 25}))
+    assert found.reason.tolist() == ["years", "age"]
+
+
+def test_a_tie_that_takes_the_flags_gets_advice_that_works(cli, rng):
+    pd.DataFrame({"qty": np.r_[rng.integers(1, 6, 296), [60] * 4]}).to_csv("t.csv", index=False)
+    result = cli("outliers t.csv --flagged")
+    assert not result.rows and re.search("4 fitted rows tie.*--rate 0.014 would", result.err)
+    followed = cli("outliers t.csv --flagged --rate 0.014")
+    assert followed.column("qty") == ["60"] * 4 and "warning" not in followed.err
+    assert "4 fitted rows tie" in cli("outliers t.csv --query q.csv", q="qty\n60\n").err
+
+
+def test_a_tie_among_ordinary_rows_is_mentioned_only_for_the_fitted_rows(cli, rng):
+    pd.DataFrame({"stars": rng.integers(1, 6, 300)}).to_csv("t.csv", index=False)
+    assert " tie " in cli("outliers t.csv").err
+    assert "warning" not in cli("outliers t.csv --query t.csv").err
+
+
+def test_counters_and_epoch_times_are_left_out(cli):
+    table = accounts(500).assign(OrderID=7000 + 3 * np.arange(500))
+    table["at"] = 1_709_251_200 + 600 * np.arange(500)
+    table[:400].to_csv("old.csv", index=False)
+    table[400:].to_csv("new.csv", index=False)
+    result = cli("outliers old.csv --query new.csv")
+    assert "left out 'OrderID', 'at'" in result.err and result.numbers("flagged").sum() < 6
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "words"),
+    [
+        ("income", lambda v: v / 1000, r"another unit.*median 0\.1\d+.*median 1\d\d"),
+        ("income", lambda v: v * 2.2, "another unit"),
+        ("years", lambda v: 25 + (v - 25) / 100, "another unit"),
+        ("years", lambda v: 25 + (v - 25) * 100, "another unit"),
+        ("debt", lambda v: v / 1000, "another unit"),
+        ("debt", lambda v: v * 0, r"stuck at 0 in 100.0% of the new rows, against 8\d"),
+        ("age", lambda v: v.where(v.index < 20, 44), r"stuck at 44 in 95\.\d%"),
+        ("home", lambda v: "rent", "stuck at 'rent'"),
+        ("home", lambda v: v.str.upper() + "!", "never seen"),
+        ("income", lambda v: v.where(v.index < 4), "blank in 99.0% of the new rows, against 0.0%"),
+    ],
+)
+def test_a_faulty_column_of_a_query_is_named(monitor, column, change, words):
+    new = accounts(400, seed=3)
+    with pytest.warns(densify.DensifyWarning, match=f"'{column}' .*{words}.*densify drift") as said:
+        monitor.score(new.assign(**{column: change(new[column])}))
+    assert len(said) == 1
+
+
+def test_clean_queries_of_any_size_get_no_warning(monitor):
+    with warnings.catch_warnings(action="error"):
+        for seed, n in enumerate([5, 20, 21, 25, 30, 50, 100, 5000]):
+            assert len(monitor.score(accounts(n, seed + 1))) == n
+
+
+def test_columns_are_checked_across_batches_and_within_groups():
+    old = pd.concat([accounts(300).assign(g="a"), accounts(300, 1).assign(g="b", debt=None)])
+    old.loc[old.g == "b", "income"] *= 100
+    model = densify.fit_outliers(old.astype({"debt": float}), by="g")._model
+
+    def warnings_about(new):
+        with collected_warnings() as said:
+            list(score_batches(model, [as_table(new[at : at + 5]) for at in range(0, 100, 5)]))
+        return said
+
+    new = accounts(100, 2).assign(g="b", debt=np.nan)
+    assert not warnings_about(new.assign(income=new.income * 100))
+    (said,) = warnings_about(new)
+    assert said.startswith("'income' has moved")
+
+
+@pytest.mark.usefixtures("files")
+def test_a_saved_monitor_checks_columns_and_bounds_the_false_alarms(cli):
+    cli("outliers old.csv --save m.npz --rate 0.05")
+    accounts(1000, 1).assign(age=44).to_csv("stuck.csv", index=False)
+    result = cli("outliers --load m.npz stuck.csv")
+    assert "warning: 'age' is stuck at 44" in result.err
+    bound = int(re.search(r"chance alone would flag up to (\d+)", result.err)[1])
+    assert 0 <= bound - betabinom(1000, 20, 381).ppf(0.99) <= 2
+
+
+def test_many_faulty_columns_are_listed_in_one_warning(rng):
+    table = pd.DataFrame(rng.normal(size=(200, 8))).add_prefix("c")
+    with pytest.warns(densify.DensifyWarning) as said:
+        densify.fit_outliers(table).score(table[:50] + 9)
+    assert len(said) == 6 and str(said[-1].message).endswith("'c5', 'c6', 'c7'")
+
+
+def test_plot_draws_the_fitted_rows_or_new_ones(monitor):
+    assert "8 of 800 rows flagged" in monitor.plot().axes[0].get_title()
+    axes = monitor.plot(rows({}, {"income": 900}), rate=0.02, xlabel="order").axes[0]
+    assert "1 of 2 rows flagged" in axes.get_title() and axes.get_xlabel() == "order"
