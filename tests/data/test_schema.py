@@ -215,3 +215,17 @@ def test_a_few_numbers_with_letters_among_words_are_categories(words, levels):
 def test_an_unnamed_series_of_lists_is_one_column(vectors):
     model = densify.fit_parzen(pd.Series(list(vectors)), bandwidth=1)
     assert_allclose(model.density(pd.Series(list(vectors[:3]))), model.density(vectors[:3]))
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_category"),
+    [
+        (["1. Never Married", "2. Married", "4. Divorced"], True),
+        (["1. Yes", "2. No"], True),
+        (["1 Poor", "2 Fair", "3 Good"], True),
+        (["1 years", "2 years", "3 years"], False),
+    ],
+)
+def test_numbered_labels_are_categories_and_units_are_not(texts, is_category):
+    table = table_of("x,answer\n" + "".join(f"1.5,{text}\n" for text in texts))
+    assert (schema_of(table, "answer").features[0].levels is not None) == is_category

@@ -59,6 +59,8 @@ END_OF_DAY = (24, 0, 0)
 _THREE_PARTS = re.compile(r"(\d+)[-/.](\d+)[-/.](\d+)")
 _NAMES_A_DATE = re.compile(r"date|datum|day|time|when|week|month|born|fecha|_at$|_on$", re.I)
 _NAMES_COUNTS = re.compile(r"n|(?:.*[\W_])?(?:counts?|freq|frequency)", re.I)
+_PLAIN_NUMBER_LINES = re.compile(r"(?:-?\d++(?:\.\d++)?+(?:[eE][-+]?\d++)?+(?:\n|$))++")
+_NUMBERED_LABEL = re.compile(r"\d{1,2}(?:\. ?| )(.*[^\W\d]{2}.*)")
 _BEYOND = r"(?:(?:or|and|&)[ _-]?)?(?:more|plus|over|up|above|older|less|fewer|under|below)"
 _OPEN_ENDED = re.compile(
     rf"\d+[ _-]?(?:\+|{_BEYOND})|{_BEYOND}(?:[ _-]?(?:than[ _-]?)?\d+)?|[<>≤≥]=? ?\d+", re.I
@@ -453,6 +455,9 @@ def _are_durations(cells: Column, sample: list[str]) -> bool:
 
 
 def _are_dates(sample: list[str], name: str) -> bool:
+    allowed_misses = int((1 - LEAST_SHARE_OF_DATES) * len(sample))
+    if not any(map(DATE.fullmatch, sample[: allowed_misses + 1])):  # It saves trying the rest.
+        return False
     if _share(DATE.fullmatch, sample) <= LEAST_SHARE_OF_DATES:
         return False
     parts = [found.groups() for found in map(_THREE_PARTS.fullmatch, sample) if found]
@@ -477,7 +482,11 @@ def _fit_a_calendar(parts: list[tuple[str, ...]]) -> bool:
 
 
 def _are_numbers(sample: list[str]) -> bool:
+    if _PLAIN_NUMBER_LINES.fullmatch("\n".join(sample)):  # the usual case, at one go
+        return True
     distinct = set(sample)
+    if _are_numbered_labels(distinct):
+        return False
     numeric = {cell for cell in distinct if NUMBER_LIKE.fullmatch(cell) and not _is_version(cell)}
     mostly = _share(numeric.__contains__, sample) >= 0.5 or len(numeric) > len(distinct) / 2
     # A few levels such as 1bbl and 2bbl, beside words such as mpfi and idi, are words too.
@@ -487,6 +496,12 @@ def _are_numbers(sample: list[str]) -> bool:
         and all(cell[-1].isalpha() for cell in numeric)
     )
     return mostly and not is_vocabulary and not _are_codes(numeric)
+
+
+def _are_numbered_labels(cells: set[str]) -> bool:
+    """Such as `1. Married` and `2. Widowed`: unlike a unit, the word changes with the number."""
+    words = [found[1] for found in map(_NUMBERED_LABEL.fullmatch, cells) if found]
+    return len(words) > max(1, len(cells) / 2) and len(set(words)) == len(words)
 
 
 def _is_version(cell: str) -> bool:
