@@ -46,6 +46,7 @@ NYSTROM_BLOCK_POINTS = 2_000
 NYSTROM_RIDGE = 0.3
 JITTER = 3e-3  # keeps the coefficients small where landmarks nearly coincide
 CELL_POINTS = 800
+NEIGHBOURHOOD_POINTS = 600
 LOCAL_ROUNDS = 3
 LOCAL_FITS = 6  # in each of those rounds
 RIDGE_FITS = 2
@@ -67,14 +68,15 @@ def fit_designs(problems: Sequence[Problem]) -> list[DesignFit]:
     points = problems[0].points
     everything = np.arange(len(points))
     if len(points) <= MOST_EXACT_POINTS:
-        return _fit_exactly(problems, everything)
+        tasks = list(zip(problems, _cross_validate(problems, everything), strict=True))
+        return map_blocks(lambda task: _fit_exactly(*task), tasks, "Fitting")
     split = points.splits(TEST_FOLDS)[-1]
     if _is_representative(points, split):
         return _fit_large(problems, split)
     # No one fold will do, so every group or time of a subsample is held out in turn.
-    exact = _fit_exactly(problems, points.subsample(everything, MOST_EXACT_POINTS))
-    large = _fit_large(problems, Split(everything, NO_POINTS))
-    return [replace(fit, held_out=own.held_out) for fit, own in zip(large, exact, strict=True)]
+    validated = _cross_validate(problems, points.subsample(everything, MOST_EXACT_POINTS))
+    fits = _fit_large(problems, Split(everything, NO_POINTS))
+    return [replace(fit, held_out=own.held_out) for fit, own in zip(fits, validated, strict=True)]
 
 
 def learn_metric_alone(problem: Problem) -> Floats:
@@ -101,39 +103,52 @@ def _is_representative(points: Points, split: Split) -> bool:
 # The exact fit
 
 
-def _fit_exactly(problems: Sequence[Problem], among: Ints) -> list[DesignFit]:
-    """A fit to all these points, and one for each half in the metric that the other half gave."""
+@dataclass(frozen=True)
+class _Validated:
+    """What two-fold cross-validation settled for one design."""
+
+    learned: metric_learning.SplitMetrics
+    ridge: float
+    trials: tuple[Trial, ...]
+    held_out: HeldOut
+
+
+def _cross_validate(problems: Sequence[Problem], among: Ints) -> list[_Validated]:
+    """Predicts each half of these points in the metric that the other half gave."""
     halves = problems[0].points.splits(2, among)
-    splits = [Split(among, NO_POINTS), *halves]
-    tuned = map_blocks(partial(_tune, among, halves), problems, "Learning the metric")
+    tuned = map_blocks(partial(_tune, halves), problems, "Learning the metric")
     tasks = [
         (problem, metric, ridge, split)
-        for problem, (metrics, ridge, _) in zip(problems, tuned, strict=True)
-        for metric, split in zip(metrics, splits, strict=True)
+        for problem, (learned, ridge, _) in zip(problems, tuned, strict=True)
+        for metric, split in zip(learned.metrics, halves, strict=True)
     ]
-    results = map_blocks(lambda task: _fit_cell(*task), tasks, "Fitting")
-    fits = []
-    for problem, (metrics, _, trials), own in zip(
-        problems, tuned, spans(len(results), len(splits)), strict=True
-    ):
-        cells, held_out = zip(*results[own], strict=True)
-        final = KernelSum(problem.design.kernel, metrics[0], ONE_CELL, cells[:1])
-        fits.append(DesignFit((final,), HeldOut.joined(held_out), trials))
-    return fits
+    held_out = map_blocks(lambda task: _fit_cell(*task)[1], tasks, "Cross-validating")
+    return [
+        _Validated(*own, HeldOut.joined(held_out[span]))
+        for own, span in zip(tuned, spans(len(tasks), len(halves)), strict=True)
+    ]
 
 
 def _tune(
-    among: Ints, halves: list[Split], problem: Problem
-) -> tuple[list[Floats], float, tuple[Trial, ...]]:
-    """The metric of all the points, then that of each training side; the ridge, and its trials."""
+    halves: list[Split], problem: Problem
+) -> tuple[metric_learning.SplitMetrics, float, tuple[Trial, ...]]:
+    """The metric of each training side, the best ridge, and the ridges that were tried."""
     learned = metric_learning.learn_on_splits(problem, halves)
     bases = []
     for split, metric in zip(halves, learned.metrics, strict=True):
         test = problem.points.subsample(split.test, RIDGE_POINTS)
         train = evenly_spaced(split.train, max(RIDGE_POINTS - len(test), 0))
         bases.append(problem.basis(metric, train, test))
-    final = metric_learning.next_metric(problem, learned.before_last, [among])
-    return [final, *learned.metrics], *best_ridge(problem, bases)
+    return learned, *best_ridge(problem, bases)
+
+
+def _fit_exactly(problem: Problem, validated: _Validated) -> DesignFit:
+    """A last round of metric learning on all the points, and a fit to them."""
+    everything = np.arange(len(problem.points))
+    metric = metric_learning.next_metric(problem, validated.learned.before_last, [everything])
+    cell, _ = _fit_cell(problem, metric, validated.ridge, Split(everything, NO_POINTS))
+    final = KernelSum(problem.design.kernel, metric, ONE_CELL, (cell,))
+    return DesignFit((final,), validated.held_out, validated.trials)
 
 
 def _fit_cell(problem: Problem, metric: Floats, ridge: float, split: Split) -> tuple[Cell, HeldOut]:
@@ -279,5 +294,5 @@ def _neighbourhoods(
     reached = np.cumsum(residual.points.mass[among] * np.vecdot(residuals, residuals))
     centres = np.searchsorted(reached, (np.arange(count) + offset) / count * reached[-1])
     distances = np.vecdot(positions, positions) - 2 * positions[centres] @ positions.T
-    size = min(RIDGE_POINTS, CELL_POINTS, len(among))
+    size = min(NEIGHBOURHOOD_POINTS, len(among))
     return [among[np.sort(np.argpartition(own, size - 1)[:size])] for own in distances]

@@ -13,16 +13,20 @@ import numpy as np
 from densify._core.arrays import Floats
 from densify._core.kernel_machine.coordinates import CLIP
 from densify._core.kernel_machine.machine import KernelMachine, fit_machine
-from densify._core.kernel_machine.training import BY_COLUMN, BY_RAMP, Design
+from densify._core.kernel_machine.training import BY_COLUMN, BY_RAMP, DESIGNS, Design
 from densify._core.records import stored
 from densify._core.regressors.base import RegressionFit
 from densify._core.regressors.target_transform import TargetTransform, fit_transform
 from densify._core.sample import RegressionSample
 
-# A mean is smoother than a boundary between classes, so the oblique kernel here is Gaussian.
-OBLIQUE = Design("oblique", "standard", "gaussian", 1.5, full_metric=True)
-NEARLY_LINEAR = Design("smooth", "standard", "gaussian", 4.0, full_metric=False)
-MOST_NEARLY_LINEAR_ROWS = 10_000  # With more, the other designs learn a trend as well.
+# Few rows cannot show fine detail, and smoother kernels make better use of them.
+SMOOTH_DESIGNS = (
+    Design("smooth", "standard", "gaussian", 4.0, full_metric=False),  # nearly linear
+    Design("oblique", "standard", "gaussian", 1.5, full_metric=True),
+    BY_RAMP,
+    BY_COLUMN,
+)
+MOST_SMOOTH_ROWS = 5_000
 SMEARING_LEVELS = [(step + 0.5) / 16 for step in range(16)]
 STACKING_PRECISION = 30.0  # of the Gaussian prior that draws w towards equal weights
 
@@ -73,9 +77,7 @@ def fit(sample: RegressionSample, options: Options) -> RegressionFit:
     transform = fit_transform(sample)
     standard = (sample.y - centre) / spread
     scores = np.clip(transform.middle_score(sample.y), -CLIP, CLIP)
-    designs = [OBLIQUE, BY_RAMP, BY_COLUMN]
-    if sample.size <= MOST_NEARLY_LINEAR_ROWS:
-        designs.insert(0, NEARLY_LINEAR)
+    designs = SMOOTH_DESIGNS if sample.size <= MOST_SMOOTH_ROWS else DESIGNS
     fitted = fit_machine(sample, np.column_stack([standard, scores]), designs)
 
     rows, held_out = fitted.held_out_rows, fitted.held_out
