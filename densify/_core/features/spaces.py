@@ -18,7 +18,7 @@ from densify._errors import DensifyError, OptionError
 from densify._setting_names import setting
 
 if TYPE_CHECKING:
-    from densify._core.kernel_machine.learned_scale import LearnedScale
+    from densify._core.kernel_machine.machine import LearnedScale
 
 ROWS_PER_COLUMN_TO_WHITEN = 5
 BLOCK_CELLS = 1 << 18
@@ -150,7 +150,7 @@ def spaces_to_try(scale: str, sample: Rows, distance: str = "euclidean") -> dict
     if distance == "cosine":
         return {"none": _cosine_space(scale, sample)}
     if scale == "learned":
-        from densify._core.kernel_machine.learned_scale import learn_metric
+        from densify._core.kernel_machine.machine import learn_metric
 
         assert isinstance(sample, Sample | RegressionSample)
         return {scale: LearnedSpace(learn_metric(sample))}

@@ -1,7 +1,8 @@
 """The kernel machine: a few kernel ridge regressions of the same targets, each in its own metric.
 
 The regressions differ in their coordinates, kernel and kind of metric, and so in their mistakes.
-A classifier or a regressor blends them, by their predictions for held-out rows.
+A classifier or a regressor blends them, by their predictions for held-out rows. The metric of one
+of them can also be learned alone, as a scale for nearest neighbours and Parzen windows.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ from densify._core.kernel_machine.coordinates import (
     mixed_scores,
     variances,
 )
-from densify._core.kernel_machine.fitting import fit_designs
+from densify._core.kernel_machine.fitting import fit_designs, learn_metric_alone
 from densify._core.kernel_machine.kernel_sums import KernelSum
 from densify._core.kernel_machine.training import (
     BY_COLUMN,
@@ -38,6 +39,7 @@ from densify._core.tuning import Trial
 ENCODING_FOLDS = 5
 MOST_ENCODED_TARGETS = 8
 QUERY_CELLS = 1 << 23
+NEGLIGIBLE_SPREAD = 0.01  # of the widest coordinate's
 
 
 @stored("machine-member", "form", "sums")
@@ -123,7 +125,7 @@ def fit_machine(
     # The feature behind each column, the appended ones included.
     appended = [encoding.source for encoding in encodings for _ in encoding.table.T]
     origins = np.array([*range(len(rows.features)), *appended], np.intp)
-    is_category = np.r_[categories_among(rows.features), np.zeros(len(appended), bool)]
+    is_category = np.r_[_categories_among(rows.features), np.zeros(len(appended), bool)]
     coordinates = fit_coordinates(points.x, points.mass, is_category)
     problems = [
         Problem(design, points, coordinates.of_table(points.x, design.form), points.targets)
@@ -132,7 +134,7 @@ def fit_machine(
     fits = fit_designs(problems)
 
     sources = origins[coordinates.sources(BY_COLUMN.form)]
-    shares = column_shares(problems[-1], fits[-1].sums[0].metric, sources, len(rows.features))
+    shares = _column_shares(problems[-1], fits[-1].sums[0].metric, sources, len(rows.features))
     members = tuple(Member(own.form, fit.sums) for own, fit in zip(designs, fits, strict=True))
     machine = KernelMachine(encodings, coordinates, points.x, members, points.target_means, shares)
     held_out, predictions = zip(
@@ -146,6 +148,36 @@ def fit_machine(
     )
 
 
+@stored("learned-scale", "kept", "stretches", "column_shares", features="coordinates")
+@dataclass(frozen=True)
+class LearnedScale:
+    """Coordinates in which the column that counts most has a standard deviation of about 1."""
+
+    coordinates: Coordinates
+    kept: Ints  # the coordinates that count at all
+    stretches: Floats
+    column_shares: Floats  # each feature's share of the mean squared distance
+
+    def positions(self, x: Floats) -> Floats:
+        """Rows of features as positions, between which distance is Euclidean."""
+        return self.coordinates.of(x, BY_COLUMN.form)[:, self.kept] * self.stretches
+
+
+def learn_metric(sample: Sample | RegressionSample) -> LearnedScale:
+    """Learns how much each column should count in a distance, from the labels or the numbers."""
+    points = points_of(sample, targets_of(sample))
+    coordinates = fit_coordinates(points.x, points.mass, _categories_among(sample.features))
+    z = coordinates.of_table(points.x, BY_COLUMN.form)
+    problem = Problem(BY_COLUMN, points, z, points.targets)
+    metric = learn_metric_alone(problem)
+
+    spreads = metric * np.sqrt(variances(z, points.mass))
+    kept = np.flatnonzero(spreads >= NEGLIGIBLE_SPREAD * spreads.max())
+    sources = coordinates.sources(BY_COLUMN.form)
+    shares = _column_shares(problem, metric, sources, len(sample.features))
+    return LearnedScale(coordinates, kept, metric[kept] / (spreads.max() or 1), shares)
+
+
 def targets_of(sample: Sample | RegressionSample) -> Floats:
     """What a metric is learned from: the class indicators, or the mixed score of a number."""
     if isinstance(sample, Sample):
@@ -153,13 +185,13 @@ def targets_of(sample: Sample | RegressionSample) -> Floats:
     return mixed_scores(sample.y, sample.mass)[:, None]
 
 
-def column_shares(problem: Problem, metric: Floats, sources: Ints, features: int) -> Floats:
+def _column_shares(problem: Problem, metric: Floats, sources: Ints, features: int) -> Floats:
     """Each feature's share of the mean squared distance, in a diagonal metric."""
     parts = sums_by(sources, metric**2 * variances(problem.z, problem.points.mass), features)
     return np.asarray(parts / (parts.sum() or 1))
 
 
-def categories_among(features: Sequence[Feature]) -> Bools:
+def _categories_among(features: Sequence[Feature]) -> Bools:
     """Which features are categories."""
     return np.array([feature.levels is not None for feature in features], bool)
 

@@ -11,7 +11,7 @@ from scipy import special, stats
 from densify._core.arrays import softmax
 from densify._core.classifiers import kernel_machine
 from densify._core.kernel_machine import fitting, metric_learning
-from densify._core.kernel_machine.learned_scale import learn_metric
+from densify._core.kernel_machine.machine import learn_metric
 from densify._core.kernel_machine.training import BY_COLUMN, Problem
 from densify._core.sample import Feature, Sample
 from densify._core.splitting import Scheme
