@@ -14,7 +14,7 @@ import numpy as np
 
 from densify._core.arrays import EPSILON, Floats, Ints, log, spans
 from densify._core.sums.exact import ExactSums
-from densify._core.sums.pairwise import clamped_exp, close_tiles
+from densify._core.sums.pairwise import TILE_QUERIES, clamped_exp, close_tiles
 from densify._core.sums.sources import NO_ROW, Sources
 from densify._core.workers import map_blocks
 
@@ -153,11 +153,11 @@ class Patches:
         """The patch of a cell and its neighbours, from the rows at these offsets in the cell."""
         heights = masses / (math.sqrt(2 * math.pi) * deviations) ** self.d
         patch = np.zeros((3 * self.side,) * self.d)
-        for tile in close_tiles(offsets):
+        for tile in _tiles(offsets):
             box, (*leading, last) = self._factors(offsets[tile], deviations[tile])
             terms = heights[tile, None]
             for factor in leading:
-                terms = (terms[:, :, None] * factor[:, None, :]).reshape(len(tile), -1)
+                terms = (terms[:, :, None] * factor[:, None, :]).reshape(len(factor), -1)
             patch[box] += (terms.T @ last).reshape(patch[box].shape)
         return patch
 
@@ -171,7 +171,7 @@ class Patches:
             patch[part] = self.blocks[other]
         deviation = np.array([math.sqrt(SHARED_VARIANCE) / self.step])
         offsets = positions - self.side * np.array(cell)
-        for tile in close_tiles(offsets):
+        for tile in _tiles(offsets):
             box, (first, *others) = self._factors(offsets[tile], deviation)
             terms = first @ patch[box].reshape(first.shape[1], -1)
             for factor in others:
@@ -209,6 +209,11 @@ class Patches:
         starts = np.flatnonzero(np.diff(numbers.take(order, axis=1)).any(axis=0)) + 1
         firsts = cells[:, order[np.r_[0, starts]]].astype(np.intp).T.tolist()
         return list(zip(map(tuple, firsts), np.split(chosen[order], starts), strict=True))
+
+
+def _tiles(points: Floats) -> list[Ints] | list[slice]:
+    """Points that lie close together reach fewer nodes. Only in a volume does sorting them pay."""
+    return close_tiles(points) if points.shape[1] == 3 else spans(len(points), TILE_QUERIES)
 
 
 def _gaussians(centres: Floats, nodes: Ints, deviations: Floats) -> Floats:

@@ -43,6 +43,7 @@ FIRST_NEIGHBOURS = 4
 LOG_USEFUL_FLOOR = -5.0  # A floor this high bounds a query's reach as well as a search would.
 ROUNDING = 16 * EPSILON
 WIDEST_FILTERED_TILE = 32.0  # in bandwidths
+NEAREST_FILTERED_TILE = 3.0  # from its centre to any row
 FILTER_ROUNDING = 1e-6  # the most that rounding may move a filtered tile, in bandwidths
 NARROW_TILE = 6.0  # in bandwidths; halving a tile narrower than this skips few more rows
 
@@ -109,14 +110,15 @@ class NearbySums:
             pending += self._finish_or_halve(queries, *pending.pop())
 
     def _suits_filtering(self, queries: _Queries, tile: Ints) -> bool:
-        """Whether one row can bound the sums of the whole tile, in place of a search for each."""
-        return bool(
-            self.kernel is GAUSSIAN
-            and self.sources.stretch is None
-            and np.all(queries.leave_out[tile] == NO_ROW)
-            and np.ptp(queries.units.T.take(tile, axis=1), axis=1).max() <= WIDEST_FILTERED_TILE
-            and queries.reach[tile].max() <= FILTER_ROUNDING
-        )
+        """Whether the tile is narrow and off the rows, so that one row bounds all its sums well."""
+        is_plain = self.kernel is GAUSSIAN and self.sources.stretch is None
+        if not is_plain or np.any(queries.leave_out[tile] != NO_ROW):
+            return False
+        units = take_rows(queries.units, tile)
+        low, high = units.min(axis=0), units.max(axis=0)
+        if np.max(high - low) > WIDEST_FILTERED_TILE or queries.reach[tile].max() > FILTER_ROUNDING:
+            return False
+        return bool(self.tree.nearest((low + high)[None] / 2, 1)[0].item() >= NEAREST_FILTERED_TILE)
 
     def _fill_by_filtering(self, queries: _Queries, tile: Ints, near: Ints | None) -> None:
         """The filtering algorithm of Kanungo and others (2002), for Gaussians of one width.

@@ -251,9 +251,9 @@ class Axis:
         densest = self.ticks(MOST_TICKS)
         for most in range(MOST_TICKS, 1, -1):
             found = self.ticks(most)
-            gaps = np.diff(self.fraction([tick.value for tick in found])) * characters
+            spacings = np.diff(self.fraction([tick.value for tick in found])) * characters
             longest = max((len(tick.text) for tick in found), default=0)
-            if len(gaps) and gaps.min() >= longest + SPACE_BETWEEN_LABELS:
+            if len(spacings) and spacings.min() >= longest + SPACE_BETWEEN_LABELS:
                 return found
         return densest[:: max(len(densest) - 1, 1)]  # It takes two to give a scale.
 

@@ -144,7 +144,7 @@ def test_a_grid_that_reaches_far_into_the_tails(spacing, tolerance, rng, monkeyp
     monkeypatch.setattr(exact, "PAIRS_WORTH_A_TREE", 0)
     monkeypatch.setattr(exact, "ROWS_WORTH_A_TREE", 10)
     x, weights = 4 * rng.normal(size=(6000, 2)), rng.random(6000) ** 8
-    steps = 12 + spacing * np.arange(-18, 18)
+    steps = 15 + spacing * np.arange(-18, 18)
     points = np.stack(np.meshgrid(steps, steps + 4), axis=-1).reshape(-1, 2)
     got = parzen(x, 0.4, "gaussian", tolerance, weights).log_density(points)
     expected = log_parzen(x, points[::7], 0.4, "gaussian", weights)
