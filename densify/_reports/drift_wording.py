@@ -15,7 +15,13 @@ from densify._data.drift import PooledColumn
 from densify._feedback import listed
 
 # A plainer account is preferred if it has this share of the best one's z², in this order.
-PLAINER: dict[Kind, float] = {"value": 0.85, "location": 0.5, "spread": 0.6, "rounding": 0.6}
+PLAINER: dict[Kind, float] = {
+    "spike": 0.85,
+    "value": 0.85,
+    "location": 0.5,
+    "spread": 0.6,
+    "rounding": 0.6,
+}
 NOTABLE_LEVEL = 0.25  # of the evidence of the level that changed most
 MOST_LEVELS_NAMED = 3
 LEAST_DIGITS, MOST_DIGITS = 3, 15

@@ -71,6 +71,13 @@ def test_a_change_is_pinned_on_its_own_column(rng, column, change, words):
     assert re.fullmatch(words, found[column]), found
 
 
+@pytest.mark.parametrize("wrong", [lambda x: x * 100, lambda x: -x, lambda x: 101.5])
+def test_a_few_rows_apart_are_enough(rng, wrong):
+    """Fisher's p-value for 14 rows, all of them new, is 1e-4: little room for other tests."""
+    old, new = rng.normal(100, 10, (2, 400)).round(1)
+    assert drift(old, some(new, 14 / 400, wrong(new)), rate=0.003).drifted[0]
+
+
 def test_small_changes_in_many_levels_add_up(rng):
     shares = np.tile([1.4, 0.6], 50) / 100
     old, new = rng.choice(100, 1200), rng.choice(100, 1200, p=shares)

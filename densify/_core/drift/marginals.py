@@ -21,14 +21,27 @@ from densify._core.drift.permutation import (
 )
 
 Kind = Literal[
-    "missing", "location", "spread", "tail", "interval", "value", "rounding", "ties", "shares"
+    "missing",
+    "location",
+    "spread",
+    "tail",
+    "outliers",
+    "interval",
+    "value",
+    "spike",
+    "rounding",
+    "ties",
+    "shares",
 ]
-# The commonest changes get most: a shift of numbers, and new shares of categories.
+# The commonest changes get most: a shift of numbers, and new shares of categories. Outliers and
+# spikes are tested only where the pooled values show them, so other columns lose nothing to them.
 NUMERIC_WEIGHTS: dict[Kind, float] = {
     "location": 6,
-    "tail": 4,
+    "tail": 3,
+    "outliers": 4,
+    "spike": 3,
     "spread": 2,
-    "value": 2,
+    "value": 1,
     "missing": 2,
     "shares": 1,
     "interval": 1,
@@ -39,6 +52,7 @@ CATEGORY_WEIGHTS: dict[Kind, float] = {"shares": 10, "value": 7, "missing": 2, "
 USEFUL_P_VALUE = 1e-3  # A set of rows too small ever to reach this is not worth a test.
 TAIL_GROWTH = 1.5  # Each tail that is tested holds this many times the rows of the last.
 INTERVAL_COUNTS = (3, 6, 12, 24)
+SPIKE_Z = 3
 ROUNDING_DECADES = 6
 ROUNDING_TOLERANCE = 1e-6  # of a step
 FLOAT_NOISE = 1e-14  # 0.1 + 0.2 and 0.3 are one value.
@@ -129,6 +143,8 @@ def marginal_tests(counts: Frequencies, is_categorical: bool, samples: Samples) 
         "location": tests.location,
         "spread": tests.spread,
         "tail": tests.tails,
+        "outliers": tests.outliers,
+        "spike": tests.spike,
         "interval": tests.intervals,
         "value": tests.single_values,
         "rounding": tests.rounding,
@@ -183,6 +199,35 @@ class _Tests:
         starts = last - 1 - np.searchsorted(np.cumsum(self.total[::-1]), rows)
         spans = {(0, end) for end in ends} | {(start, last) for start in starts}
         yield from self._spans("tail", *np.array(sorted(spans)).T)
+
+    def outliers(self) -> Iterator[Finding]:
+        """The share of rows beyond an empty stretch, as values in a wrong unit are.
+
+        The stretch must be longer than the distance from it to the farther quartile.
+        """
+        values, below = self.counts.values, np.cumsum(self.total)[:-1]
+        first, third = values[np.searchsorted(below, [self.n / 4, 3 * self.n / 4])]
+        stretches, spans = np.diff(values), []
+        for rows, reach, is_low in (
+            (below, third - values[1:], True),
+            (self.n - below, values[:-1] - first, False),
+        ):
+            is_cut = (rows >= self.fewest) & (rows < self.n / 4) & (stretches > reach) & (reach > 0)
+            if len(cuts := np.flatnonzero(is_cut)):
+                cut = cuts[np.argmax(stretches[cuts] / reach[cuts])] + 1
+                spans.append((0, cut) if is_low else (cut, len(values)))
+        if spans:
+            yield from self._spans("outliers", *np.array(spans).T)
+
+    def spike(self) -> Iterator[Finding]:
+        """The share of the value that stands highest above its neighbours: a default, or a cap."""
+        padded = np.pad(self.total, 1)
+        neighbours = np.maximum(padded[:-2], padded[2:])
+        z = (self.total - neighbours) / np.sqrt(self.total + neighbours)
+        # The commonest value is a peak in any case, so the next one is tested too.
+        highest = np.argpartition(-z, 1)[:2]
+        highest = highest[z[highest] >= SPIKE_Z]
+        yield from self._spans("spike", highest, highest + 1)
 
     def intervals(self) -> Iterator[Finding]:
         """The share of rows in overlapping intervals of several widths: a hump, or a hollow."""
