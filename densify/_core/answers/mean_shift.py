@@ -36,7 +36,6 @@ LONGEST_STEP = 0.5
 LAST_STEP = 1e-7
 NUDGE = 0.01  # moves a row off a saddle, or off a bound, where the slope is 0 by symmetry
 SAME_PATH = 0.02  # Climbers in one cell of this width go on as one.
-SAME_PATH_IN_A_CROWD = 0.2
 CROWD = 5_000
 SAME_PEAK = 1.0  # Peaks within this distance are one, unless a valley lies between them.
 MOST_STEPS = 2_000
@@ -54,6 +53,8 @@ class LogDensity:
 
     Steps and gradients are in the kernel's units, in which it is round and has variance 1.
     """
+
+    crowded_cell = 0.2  # In a crowd, climbers in one cell of this width go on as one.
 
     def __init__(self, estimate: TransformedDensity) -> None:
         self.estimate = estimate
@@ -159,6 +160,8 @@ class LogDensity:
 
 class SphericalLogDensity(LogDensity):
     """Places are positions on the globe. Steps and gradients are tangent vectors in space."""
+
+    crowded_cell = 0.5  # Each step costs ten times as much as on a plane.
 
     def __init__(self, estimate: TransformedDensity, globe: SphericalDensity) -> None:
         self.globe = globe
@@ -325,7 +328,7 @@ def _climbed(density: LogDensity, starts: Floats) -> tuple[_Climbers, Ints]:
 
 def _sharing_cells(density: LogDensity, places: Floats, moving: int) -> tuple[Ints, Ints]:
     """The first place in each cell, and the cell of each place."""
-    width = SAME_PATH_IN_A_CROWD if moving > CROWD else SAME_PATH
+    width = density.crowded_cell if moving > CROWD else SAME_PATH
     cells = distinct_rows(np.floor(density.units(places) / (width * density.narrowest))).group
     return np.unique(cells, return_index=True)[1], cells
 

@@ -11,9 +11,11 @@ import numpy as np
 
 from densify._core.answers.contours import ContourGrid, contour_grids
 from densify._core.answers.transformed import TransformedDensity, line_nodes
-from densify._core.arrays import TIE, Bools, Floats, log
+from densify._core.arrays import TIE, Bools, Floats, Ints, log
 from densify._core.densities.parzen import ParzenDensity
+from densify._core.densities.sphere import SphericalDensity, cartesian
 from densify._core.kernels import Kernel
+from densify._core.ordering import distinct_rows
 
 PARTS = 8  # into which a cell at a region's edge is cut
 MOST_ROUNDS = 40
@@ -21,6 +23,7 @@ FINEST_CELL = 1e-9  # This and the next are in standard deviations of the narrow
 SLIVER = 1e-3
 TIED_DECIMALS = 11
 DRAWS = 1 << 15
+SHARED_CELL = 0.5  # in bandwidths
 RADIAL_STEPS = 1 << 14
 LOG_EDGE = -25.0
 PLASTIC = 1.324717957244746  # Multiples of its inverse powers fill a square evenly.
@@ -119,9 +122,9 @@ def _without_slivers(ends: Floats, least: float) -> Floats:
 
 def _areas(estimate: TransformedDensity, levels: Floats, outlined: bool) -> list[Region]:
     """Over draws X from p, the edge is a quantile of p(X), and the area is E[1/p(X); inside]."""
-    rows = estimate.smooth.rows
+    rows, cells = _rows_to_score(estimate.smooth)
     at_rows = estimate.log_height(rows)
-    draws = _even_draws(estimate.smooth, at_rows)
+    draws = _even_draws(estimate.smooth, at_rows[cells])
     at_draws = estimate.log_height(draws)
     heights = np.sort(np.exp(at_draws))[::-1]
     shares = np.arange(DRAWS + 1) / DRAWS
@@ -141,6 +144,18 @@ def _areas(estimate: TransformedDensity, levels: Floats, outlined: bool) -> list
         least = estimate.inverse(inside).min(axis=0)
         found.append(Region(edge, np.array([area]), least, outline=outline))
     return found
+
+
+def _rows_to_score(smooth: ParzenDensity) -> tuple[Floats, Ints]:
+    """Some of the rows, and for each row, the one of those whose density stands for its own.
+
+    A density on the globe costs ten times as much as one on a plane, so near rows share theirs.
+    """
+    if not isinstance(smooth, SphericalDensity):
+        return smooth.rows, np.arange(len(smooth.rows))
+    width = SHARED_CELL * smooth.bandwidth * smooth.row_stretch.min()
+    cells = distinct_rows(np.floor(cartesian(smooth.rows) / width))
+    return smooth.rows[cells.first], cells.group
 
 
 def _even_draws(smooth: ParzenDensity, at_rows: Floats) -> Floats:
