@@ -105,6 +105,11 @@ def test_a_coarser_grid_gives_about_the_same_outline(limit, value, monkeypatch):
     assert coarse.symmetric_difference(fine).area < 0.03 * fine.area
 
 
+def test_a_bandwidth_below_the_digits_of_the_coordinates_is_refused():
+    with pytest.raises(densify.DensifyError, match="too small to outline"):
+        densify.fit_parzen([[5e6, 3]], bandwidth=1e-9).geojson()
+
+
 def test_the_command_writes_the_table_as_properties(cli):
     table = as_csv([("a", 350, 10), ("b", 20, -30)], "animal,lon,lat")
     fit = "parzen t.csv --geo lon,lat --by animal -b 5 --tag year=2024"

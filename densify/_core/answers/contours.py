@@ -21,6 +21,8 @@ from densify._core.densities.sphere import (
     wrapped_longitudes,
 )
 from densify._core.ordering import distinct_rows
+from densify._errors import DensifyError
+from densify._setting_names import setting
 
 TILE = 8  # cells along each side
 STEPS_IN_A_BANDWIDTH = 4  # of the narrowest kernel
@@ -29,6 +31,7 @@ MOST_NODES = 25_000_000  # of one grid, whose tiles may fill little of it
 LONGEST_STEP_IN_DEGREES = 1.0  # Near a pole, a straight line on the map is a tight curve.
 # Log ratios are kept in this range: finite, and so far from 0 that no two vertices coincide.
 LEAST_LOG_RATIO, MOST_LOG_RATIO = 1e-4, 5.0
+LEAST_RELATIVE_STEP = 1e-11  # of a coordinate, whose last digits must tell the vertices apart
 SIDES = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
 
 
@@ -94,6 +97,10 @@ def contour_grids(
     else:
         domain = smooth.domain
         steps = _steps(smooth.resolution() * estimate.stretch.min(), area)
+    if np.any(steps < LEAST_RELATIVE_STEP * np.abs(seeds).max(axis=0)):
+        raise DensifyError(
+            f"the bandwidth is too small to outline; widen it with {setting('bandwidth')}"
+        )
     while True:
         tiling = _Tiling.of(domain, steps, seeds[0])
         tiles, values = _flood_fill(estimate, log_edge, tiling, seeds)

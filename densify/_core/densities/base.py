@@ -70,10 +70,6 @@ class Density(Protocol):
     def counts(self) -> Floats | None:
         """How many identical rows each stands for, or None if one."""
 
-    @property
-    def copies(self) -> Floats | None:
-        """The counts."""
-
     def log_density(self, x: Floats, leave_out: Ints | None = None) -> Floats:
         """log p(x) for each query."""
 

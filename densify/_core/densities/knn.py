@@ -52,11 +52,6 @@ class KnnDensity:
         """Every observation counts the same."""
         return np.ones(len(self.rows)) if self.counts is None else self.counts
 
-    @property
-    def copies(self) -> Floats | None:
-        """The counts."""
-        return self.counts
-
     def log_density(self, x: Floats, leave_out: Ints | None = None) -> Floats:
         """`leave_out` names, for each query, the row of which one observation must not count."""
         return self.measures(x, leave_out)["log_density"]

@@ -77,11 +77,6 @@ class ParzenDensity:
         """Each row's bandwidth, as a multiple of h."""
         return np.ones(len(self.rows)) if self.stretch is None else self.stretch
 
-    @property
-    def copies(self) -> Floats | None:
-        """The counts."""
-        return self.counts
-
     def log_density(self, x: Floats, leave_out: Ints | None = None) -> Floats:
         """`leave_out` names for each query the row whose count is lowered by 1, or NO_ROW."""
         log_scale = self._log_scale(leave_out)

@@ -30,7 +30,6 @@ POINT_MASS_SHARE, POINT_MASS_RATIO = 0.2, 4
 FEWEST_VALUES = 6  # A column of fewer is a code, with no smooth part.
 # With the 99th percentile this many medians out, half of the rows lie in a twentieth of the axis.
 SKEWED_RATIO = 20
-_COUNT_NAME = re.compile(r"n|(?:.*[\W_])?(?:counts?|freq|frequency)", re.IGNORECASE)
 _WORDS = re.compile("[a-z]+")
 _LONGITUDE, _LATITUDE = {"lon", "long", "lng", "longitude"}, {"lat", "latitude"}
 LEAST_TIED_SHARE = 0.01  # A cdf that misses half of less is right to two places.
@@ -97,12 +96,15 @@ def advise_of_cdf(model: DensityModel, asked: Floats | None) -> None:
         if not matters.any() or len(values) < 2:
             continue
         worst = int(np.where(matters, shares, 0).argmax())
-        values = axis.inverse(values)
-        value, step = float(values[worst]), np.diff(values)[max(worst - 1, 0) : worst + 1].min()
+        step = np.diff(values)[min(worst, len(values) - 2)]
+        value, half_way = axis.inverse(values[worst] + np.array([0, step / 2]))
         x, mass = np.array([[value]]), estimate.point_mass
         at_most = below[worst] + (mass.share if mass and mass.value <= value else 0)
         whose = "" if model.by is None else f" of {model.by} {model.groups[group]!r}"
-        beyond = axis.text(value + step / 2)
+        if axis.unit == "number":
+            beyond = number_text(float(f"{half_way:.12g}"))
+        else:
+            (beyond,) = axis.column(np.array([half_way]), exact=True).texts()
         warn(
             f"{at_most:.0%} of the rows{whose} have {name!r} at most {axis.text(value)}, but the "
             f"cdf there is {estimate.cdf(x)[0]:.3f}, since smoothing puts half of the tied values "
@@ -254,12 +256,12 @@ def _advise_unused_counts(table: Table, data: DensityData, roles: RoleChoice, ro
     """A column of counts that is fitted as a feature, or is not used at all."""
     names, taken = data.schema.names, positions(roles.columns(table))
     others = [j for j, own in enumerate(table.columns) if own.is_read and j not in taken]
-    unused = [j for j in others if table.names[j] not in names]
+    is_pair = len(table.names) == 2
     for column in others:
         name = table.names[column]
         x = data.x[rows][:, [own != name for own in names]]
-        is_named = bool(_COUNT_NAME.fullmatch(name))
-        if not x.shape[1] or not (is_named or unused == [column]):
+        is_named = cells.may_name_counts(name)
+        if not x.shape[1] or not (is_named or (is_pair and name not in names)):
             continue
         counts = cells.plain_numbers(table, column)
         if counts is None or not _are_counts(counts := np.nan_to_num(counts[rows])):
@@ -289,7 +291,7 @@ def _advise_weights_as_counts(data: DensityData, rows: Ints, weights: Floats, na
     size = effective_size(RowWeights(len(weights), weights))
     if np.any(weights % 1) or weights.sum() < max(2 * size, FEWEST_ROWS):
         return
-    if _is_binned(data.x[rows]) or _COUNT_NAME.fullmatch(name):
+    if _is_binned(data.x[rows]) or cells.may_name_counts(name):
         warn(
             f"{name!r} looks like counts of {weights.sum():,.0f} rows, but as weights they are "
             f"worth {size:,.0f}, which widens the bandwidth; "

@@ -171,6 +171,12 @@ def test_the_cdf_at_tied_values_is_warned_of_and_the_remedy_works(cli):
     assert "at most 0" in cli(fit).err and "at most 2" in cli(f"{fit} --at 2").err
     with pytest.warns(densify.DensifyWarning, match="at 0.5"):
         densify.fit_parzen(np.arange(-3, 4), counts=[500] * 7).cdf([0])
+    days = "d,n\n2024-01-01,600\n2024-01-02,400\n"
+    got = cli("parzen t.csv --counts n -b 0.1 -q --cdf --at 2024-01-01", t=days)
+    remedy = cli(
+        "parzen t.csv --counts n -b 0.1 --cdf --at", got.err.split("--at ")[1].strip("'\n")
+    )
+    assert remedy.numbers("cdf") == pytest.approx(0.6, abs=1e-3)
     assert cli("parzen penguins.csv -c body_mass_g --cdf -q").err == ""
 
 
