@@ -1,9 +1,9 @@
 """Imputation: each missing value is predicted, or drawn, given what its row does hold.
 
-A prediction is a linear regression plus a kernel machine's fit to its residuals. The linear part
-comes from a multivariate normal, fitted by the EM algorithm (Dempster, Laird and Rubin, 1977),
-which serves every pattern of missing values at once. So no column waits for another to be filled,
-as it would in chained equations, and a new row is treated just as the fitted ones were.
+A prediction is that of the kernel machine, helped by a linear regression. The latter's inputs
+come from a multivariate normal, fitted by the EM algorithm (Dempster, Laird and Rubin, 1977),
+which serves every pattern of missing values at once. So each column is fitted just once, and a new
+row is treated as the fitted ones were.
 
 Draws are by chained equations with predictive mean matching, as in mice (van Buuren and
 Groothuis-Oudshoorn, 2011). They start from a draw of that normal, so two sweeps are enough.
@@ -27,14 +27,16 @@ from densify._core.conditional.matching import (
     machine_for,
 )
 from densify._core.kernel_machine.coordinates import MOST_INDICATORS
-from densify._core.kernel_machine.machine import KernelMachine, categories_among
+from densify._core.kernel_machine.machine import KernelMachine, categories_among, fit_machine
+from densify._core.kernel_machine.training import BY_COLUMN, BY_RAMP, OBLIQUE
 from densify._core.neighbours.nearest import NearestRows
 from densify._core.ordering import shuffled_order
+from densify._core.regressors.kernel_machine import stacking_weights
 from densify._core.sample import Feature, Rows
 from densify._core.weights import RowWeights
 from densify._core.workers import map_blocks
 
-MOST_FITTED_ROWS = 20_000
+MOST_FITTED_ROWS = 15_000
 MOST_NORMAL_ROWS = 5_000
 EM_STEPS = 8
 PRIOR_ROWS = 1.0  # of independent columns, which keep the covariance invertible
@@ -42,6 +44,8 @@ OUTERMOST = 0.01  # the share at each end that is left out of a column's usual r
 RIDGES = np.logspace(-3, 4, 15)
 SOLVED_CELLS = 1 << 21
 FILLED_ROWS = 20_000  # at once
+FEWEST_MISSING_TO_LEARN = 10  # With fewer, a machine cannot learn what a missing value means.
+FEWEST_ROWS_TO_STACK = 30
 VOTERS = 15
 SWEEPS = 2
 
@@ -143,21 +147,32 @@ class NormalModel:
         some = x[shuffled_order(x)[:MOST_NORMAL_ROWS]]
         return cls(columns, Normal.fit(_encoded(columns, some)[0]))
 
-    def without(self, column: int, x: Floats) -> Floats:
-        """The other columns, standardised and filled. This one is hidden, so it cannot leak in."""
+    def inputs_of(self, column: int, x: Floats, to_fill: Bools) -> tuple[Floats, Floats]:
+        """The other columns: all standardised and filled; and as they are, but for those `to_fill`.
+
+        This column is hidden first, so that it cannot leak into the values that are filled in.
+        """
         z, owners = _encoded(self.columns, x)
         z[:, owners == column] = np.nan
-        return self.normal.filled(z)[:, owners != column]
+        z = self.normal.filled(z)
+        inputs, likeliest = (
+            np.delete(own, column, axis=1) for own in (x, self._decoded(z, owners))
+        )
+        return z[:, owners != column], np.where(np.isnan(inputs) & to_fill, likeliest, inputs)
 
     def completed(self, x: Floats, rng: Generator) -> Floats:
         """A copy of the rows, with a draw in place of each missing value."""
         x = x.copy()
         for block in spans(len(x), FILLED_ROWS):
             z, owners = _encoded(self.columns, x[block])
-            z = self.normal.filled(z, rng=rng)
-            drawn = [own.decode(z[:, owners == j]) for j, own in enumerate(self.columns)]
-            np.copyto(x[block], np.column_stack(drawn), where=np.isnan(x[block]))
+            drawn = self._decoded(self.normal.filled(z, rng=rng), owners)
+            np.copyto(x[block], drawn, where=np.isnan(x[block]))
         return x
+
+    def _decoded(self, z: Floats, owners: Ints) -> Floats:
+        return np.column_stack(
+            [own.decode(z[:, owners == j]) for j, own in enumerate(self.columns)]
+        )
 
 
 def _encoded(columns: Sequence[StandardColumn], x: Floats) -> tuple[Floats, Ints]:
@@ -192,20 +207,55 @@ class Predictor(Protocol):
 
 @dataclass(frozen=True)
 class Regression:
-    """The conditional mean of a number, or the likeliest of a few levels."""
+    """The conditional mean of a number, or the likeliest of a few levels.
+
+    It stacks two machines. One fits the column itself, and so finds steps. The other fits what a
+    linear regression leaves, and so gains where columns move together.
+    """
 
     column: int
     model: NormalModel
+    seldom_missing: Bools  # of the other columns, in the fitted rows
     slopes: Floats
     intercepts: Floats
-    machine: KernelMachine | None  # of the residuals
-    residual_spread: float
+    direct: KernelMachine
+    of_residuals: KernelMachine
+    weights: Floats  # of the members of both
+    means: Floats
+
+    @classmethod
+    def fit(
+        cls, x: Floats, features: Sequence[Feature], column: int, model: NormalModel
+    ) -> "Regression":
+        """To rows that all have a value in the column."""
+        others, targets = _others(features, column), model.columns[column].encode(x[:, column])
+        seldom_missing = np.isnan(x[:, others]).sum(axis=0) < FEWEST_MISSING_TO_LEARN
+        z, inputs = model.inputs_of(column, x, seldom_missing)
+        slopes, intercepts = fit_ridge_regression(z, targets)
+        linear, means = z @ slopes + intercepts, targets.mean(axis=0)
+        rows = Rows(inputs, tuple(features[j] for j in others), weights=RowWeights(len(x)))
+        direct = fit_machine(rows, targets, (BY_RAMP, BY_COLUMN))
+        rest = fit_machine(rows, targets - linear, (OBLIQUE, BY_COLUMN))
+        held, first, second = np.intersect1d(
+            direct.held_out_rows, rest.held_out_rows, return_indices=True
+        )
+        members = np.vstack([direct.held_out[:, first], rest.held_out[:, second] + linear[held]])
+        truth = (targets[held] - means).ravel()
+        weights = np.full(len(members), 1 / len(members))
+        if len(held) >= FEWEST_ROWS_TO_STACK and truth.any():
+            predictions = (members - means).reshape(len(members), -1)
+            weights = stacking_weights(predictions, truth, np.ones(len(truth)))
+        machines = direct.machine, rest.machine
+        return cls(column, model, seldom_missing, slopes, intercepts, *machines, weights, means)
 
     def predict(self, x: Floats) -> Floats:
-        z = self.model.without(self.column, x) @ self.slopes + self.intercepts
-        if self.machine is not None:
-            z += self.residual_spread * self.machine.predict(np.delete(x, self.column, axis=1))
-        return self.model.columns[self.column].decode(z)
+        z, inputs = self.model.inputs_of(self.column, x, self.seldom_missing)
+        linear = z @ self.slopes + self.intercepts
+        members = np.vstack(
+            [self.direct.predict_each(inputs), self.of_residuals.predict_each(inputs) + linear]
+        )
+        stacked = self.means + np.tensordot(self.weights, members - self.means, axes=1)
+        return self.model.columns[self.column].decode(stacked)
 
 
 @dataclass(frozen=True)
@@ -339,13 +389,7 @@ def _fit_predictor(
         if machine is not None and np.ptp(machine.positions(thinned(x[:, others])), axis=0).any():
             return Vote.among(x, column, machine)
 
-    some = x[shuffled_order(x)[:MOST_FITTED_ROWS]]
-    z, targets = model.without(column, some), model.columns[column].encode(some[:, column])
-    slopes, intercepts = fit_ridge_regression(z, targets)
-    residuals = targets - z @ slopes - intercepts
-    spread = float(residuals.std()) or 1.0
-    machine = machine_for(some[:, others], kinds, residuals / spread, MOST_FITTED_ROWS)
-    regression = Regression(column, model, slopes, intercepts, machine, spread)
+    regression = Regression.fit(x[shuffled_order(x)[:MOST_FITTED_ROWS]], features, column, model)
     if features[column].levels is not None:
         return regression
     formula = formula_for(x, features, column, others)

@@ -37,12 +37,14 @@ from densify._core.workers import map_blocks
 DESIGNS = (OBLIQUE, BY_COLUMN)
 FEWEST_FITTED_ROWS, MOST_FITTED_ROWS = 5, 10_000
 PLACED_ROWS = 20_000  # at once
-POOLS = 4  # in each half. A row sees only one, so that it cannot follow any real row closely.
-FEWEST_POOL_DONORS = 40
+POOLS = 6  # in each half. A row sees only one, so that it cannot follow any real row closely.
+FEWEST_POOL_DONORS = 25
+POOL_DONORS_PER_LEVEL = 8  # of a category, so that a pool holds nearly all its levels
 CELL_DONORS = 200  # An assignment takes cubic time, so a large pool is cut into cells.
 METRIC_SHARE = 0.1  # the spread of the learned metric's part of a point; a target's is about 1
 METRIC_AXES = 12
 TIE_BREAK = 1e-5  # of a coordinate
+REUSE_COST = 0.25  # in mean squared errors of prediction: a match may be half an error off
 BREACH_COST = 1e3  # more than any squared distance
 RESCUE_TRIES = 8  # for each rule
 
@@ -125,7 +127,7 @@ class Half:
 
     space: MatchingSpace
     pools: list[Pool]
-    squared_error: float  # of the donors' predictions
+    reuse_cost: float  # of letting a donor give twice
 
 
 @dataclass(frozen=True)
@@ -246,11 +248,11 @@ class ColumnSampler:
             return np.asarray(block.donors[costs.argmin(axis=1)])
         # No row should take two of its values from one real row.
         is_used = (earlier_donors[block.rows, :, None] == block.donors).any(axis=1)
-        costs[is_used] += block.squared_error
-        # A donor gives twice rather than let a row have a match worse than a typical error.
+        costs[is_used] += block.reuse_cost
+        # A donor gives twice rather than let a row have a poor match.
         costs -= costs.min(axis=1, keepdims=True)
-        _, assigned = linear_sum_assignment(np.minimum(costs, block.squared_error))
-        is_near = costs[np.arange(len(rows)), assigned] < block.squared_error
+        _, assigned = linear_sum_assignment(np.minimum(costs, block.reuse_cost))
+        is_near = costs[np.arange(len(rows)), assigned] < block.reuse_cost
         return np.asarray(block.donors[np.where(is_near, assigned, costs.argmin(axis=1))])
 
     def _rescued(self, rows: Floats, donors: Ints, rng: Generator) -> Ints:
@@ -281,7 +283,7 @@ class _Block:
     points: Floats
     donors: Ints
     donor_points: Array
-    squared_error: float
+    reuse_cost: float
     rng: Generator
 
 
@@ -294,7 +296,7 @@ def _blocks(half: Half, pool: Pool, rows: Ints, points: Floats, rng: Generator) 
         for span in spans(len(inside), len(cell)):
             own, (stream,) = inside[span], rng.spawn(1)
             blocks.append(
-                _Block(rows[own], points[own], donors, donor_points, half.squared_error, stream)
+                _Block(rows[own], points[own], donors, donor_points, half.reuse_cost, stream)
             )
     return blocks
 
@@ -335,12 +337,15 @@ def fit_sampler(
         points = space.points(values[donors])
         predicted = targets.mean(axis=0) if machine is None else points[:, : targets.shape[1]]
         error = np.square(targets[donors] - predicted).sum(axis=1).mean()
-        halves.append(Half(space, _pools(donors, points, rng), float(error)))
+        halves.append(
+            Half(space, _pools(donors, points, features[column], rng), REUSE_COST * float(error))
+        )
     return ColumnSampler(x, inputs, donations, finder.rules(column, inputs.columns), halves)
 
 
-def _pools(donors: Ints, points: Floats, rng: Generator) -> list[Pool]:
-    count = int(np.clip(len(donors) // FEWEST_POOL_DONORS, 1, POOLS))
+def _pools(donors: Ints, points: Floats, feature: Feature, rng: Generator) -> list[Pool]:
+    fewest = max(FEWEST_POOL_DONORS, POOL_DONORS_PER_LEVEL * len(feature.levels or ()))
+    count = int(np.clip(len(donors) // fewest, 1, POOLS))
     pools = []
     for own in np.array_split(np.arange(len(donors)), count):
         tree, cells = partition(_untied(points[own], rng), CELL_DONORS, seed=0)

@@ -67,6 +67,14 @@ def test_a_curved_mean_is_found_at_any_size(rng, monkeypatch, large):
     assert np.array_equal(got[~np.isnan(x)], x[~np.isnan(x)])
 
 
+def test_a_query_may_lack_a_column_that_the_fitted_rows_never_did(rng):
+    a = rng.normal(size=300)
+    x = np.column_stack([a, a + 0.05 * rng.normal(size=300), np.abs(a)])
+    imputer = fit_mean_imputer(x, [NUMBER] * 3, np.ones(3, bool))
+    query = np.array([[np.nan, -1.5, np.nan], [np.nan, 1, np.nan]])
+    assert imputer.fill(query, rng)[:, 2] == pytest.approx([1.5, 1], abs=0.1)
+
+
 def test_a_wild_value_does_not_spoil_the_others(rng):
     a = rng.normal(size=300)
     x = hidden(np.column_stack([a, a + 0.1 * rng.normal(size=300)]), slice(30), 1)

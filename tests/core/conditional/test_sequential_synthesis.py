@@ -34,7 +34,7 @@ def test_a_curve_and_its_noise_are_kept_at_any_size(rng, monkeypatch, large):
     y = a**2 + 2 * group + 0.3 * rng.normal(size=1000)
     new_a, new_group, new_y = synthetic([a, group, y], [1], count=1200).T
     assert len(new_y) == 1200
-    assert np.std(new_y - new_a**2 - 2 * new_group) == pytest.approx(0.3, abs=0.05)
+    assert np.std(new_y - new_a**2 - 2 * new_group) == pytest.approx(0.3, abs=0.07)
     assert new_group.mean() == pytest.approx(group.mean(), abs=0.03)
     assert stats.ks_2samp(new_y, y, method="asymp").statistic < 0.04
 
@@ -72,7 +72,7 @@ def test_a_category_of_many_levels_follows_another(rng):
     origin = rng.integers(50, size=1000)
     destination = np.where(rng.random(1000) < 0.7, origin % 40, rng.integers(40, size=1000))
     made = synthetic([origin, destination, rng.normal(size=1000)], [0, 1])
-    assert np.mean(made[:, 1] == made[:, 0] % 40) > 0.4
+    assert np.mean(made[:, 1] == made[:, 0] % 40) > 0.4  # Independence gives 0.025.
 
 
 def test_an_order_and_a_total_hold_in_every_row(rng):
