@@ -13,6 +13,7 @@ import numpy as np
 
 from densify._core.arrays import TYPED_DIGITS, Bools, Floats, Ints, thinned
 from densify._core.ordering import shuffled_order
+from densify._core.sample import Feature
 
 MOST_DECIMALS = 9
 FLOAT_NOISE = 1e-14  # relative, as in 0.1 + 0.2
@@ -165,7 +166,10 @@ class RuleFinder:
     Where missing values are to be filled, they are no values, and no rule rests on them.
     """
 
-    def __init__(self, x: Floats, is_category: Bools, missing_is_a_value: bool = True) -> None:
+    def __init__(
+        self, x: Floats, features: Sequence[Feature], missing_is_a_value: bool = True
+    ) -> None:
+        is_category = [feature.levels is not None for feature in features]
         self._x, self._is_category, self._binds_missing = x, is_category, missing_is_a_value
         self._shuffled = np.random.default_rng(0).permutation(len(x))
         self._groupings = list(map(_groupings, x.T, is_category))

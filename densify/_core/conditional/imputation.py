@@ -27,7 +27,7 @@ from densify._core.conditional.matching import (
     machine_for,
 )
 from densify._core.kernel_machine.coordinates import MOST_INDICATORS
-from densify._core.kernel_machine.machine import KernelMachine, categories_among, fit_machine
+from densify._core.kernel_machine.machine import KernelMachine, fit_machine
 from densify._core.kernel_machine.training import BY_COLUMN, BY_RAMP, OBLIQUE
 from densify._core.neighbours.nearest import NearestRows
 from densify._core.ordering import shuffled_order
@@ -367,7 +367,7 @@ def fit_random_imputer(
         known, others = ~np.isnan(x[:, column]), _others(features, column)
         donors = x[known]
         formula = formula_for(donors, features, column, others)
-        finder = RuleFinder(donors, categories_among(features), missing_is_a_value=False)
+        finder = RuleFinder(donors, features, missing_is_a_value=False)
         inputs, stream = Inputs(tuple(others)), streams[column]
         return [
             fit_sampler(donors, features, column, inputs, own, stream, finder, completed[known])

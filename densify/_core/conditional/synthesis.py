@@ -13,7 +13,6 @@ from numpy.random import Generator
 from densify._core.arrays import Bools, Floats, Ints, spans
 from densify._core.conditional.constraints import RuleFinder, point_masses
 from densify._core.conditional.matching import ColumnSampler, Inputs, fit_sampler, formula_for
-from densify._core.kernel_machine.machine import categories_among
 from densify._core.ordering import distinct_rows
 from densify._core.sample import Feature
 from densify._core.workers import map_blocks
@@ -90,7 +89,7 @@ class Synthesizer:
 def fit_synthesizer(x: Floats, features: Sequence[Feature], rng: Generator) -> Synthesizer:
     """Fits each column to those before it. A category is its level's number, and missing is NaN."""
     order = drawing_order(x, features)
-    finder = RuleFinder(x, categories_among(features))
+    finder = RuleFinder(x, features)
     formulas = {j: formula_for(x, features, j, order[:step]) for step, j in enumerate(order)}
     streams = rng.spawn(len(order))
 
@@ -111,11 +110,9 @@ def drawing_order(x: Floats, features: Sequence[Feature]) -> list[int]:
 
     A city so comes before its country, and a price and a quantity before their product.
     """
-    distinct = np.array([len(np.unique(column)) for column in x.T])
-    order: list[int] = np.argsort(
-        np.where(categories_among(features), -distinct, distinct), kind="stable"
-    ).tolist()
-    return order
+    distinct = [len(np.unique(column)) for column in x.T]
+    keys = [n if own.levels is None else -n for own, n in zip(features, distinct, strict=True)]
+    return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 def are_copies(rows: Floats, real: Floats) -> Bools:

@@ -8,6 +8,7 @@ from densify._core.conditional.constraints import (
     is_tight,
     point_masses,
 )
+from densify._core.sample import Feature
 
 NAN = np.nan
 
@@ -33,9 +34,13 @@ def test_point_masses_are_the_values_that_many_rows_share():
     assert point_masses(np.r_[np.zeros(20), 1:70, 5, 5, [NAN] * 20]).tolist() == [0]
 
 
+def features_of(categories):
+    return [Feature("", () if is_category else None) for is_category in categories]
+
+
 def breaks(columns, categories, other, value, **keywords):
     """Whether the second column may not have that value, given the first's."""
-    finder = RuleFinder(np.column_stack(columns).astype(float), np.array(categories), **keywords)
+    finder = RuleFinder(np.column_stack(columns).astype(float), features_of(categories), **keywords)
     pair = np.array([other], float), np.array([value], float)
     return any(rule.is_broken(*pair)[0] for rule in finder.rules(1, [0]))
 
@@ -74,7 +79,7 @@ def test_missing_values_follow_a_rule_unless_they_are_to_be_filled(rng):
 
 def test_independent_columns_have_no_rules(rng):
     x = np.column_stack([rng.normal(size=(300, 3)), rng.integers([2, 30, 100], size=(300, 3))])
-    finder = RuleFinder(x, np.arange(6) >= 3)
+    finder = RuleFinder(x, features_of(np.arange(6) >= 3))
     assert [finder.rules(j, [k for k in range(6) if k != j]) for j in range(6)] == [()] * 6
 
 
