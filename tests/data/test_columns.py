@@ -60,7 +60,7 @@ def test_labels_are_text_and_sort_as_numbers_if_they_all_are(cli):
     [
         ("NA,EU", "'NA' is taken as a class"),
         ("yes,Yes", "differ only in case"),
-        ("e\u0301,é", "differ only"),
+        ("\uff41,a", "differ only"),
     ],
 )
 def test_doubtful_labels(labels, warning, cli):

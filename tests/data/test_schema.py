@@ -229,3 +229,9 @@ def test_an_unnamed_series_of_lists_is_one_column(vectors):
 def test_numbered_labels_are_categories_and_units_are_not(texts, is_category):
     table = table_of("x,answer\n" + "".join(f"1.5,{text}\n" for text in texts))
     assert (schema_of(table, "answer").features[0].levels is not None) == is_category
+
+
+def test_an_accent_is_one_level_in_either_unicode_form(scratch):
+    Path("t.csv").write_text("x,town\n1,Va\u00eb\n2,Vae\u0308\n3,Oslo\n", "utf-8")
+    table = read_table(["t.csv"], Request())
+    assert schema_of(table, "town").matrix(table)[:, 0].tolist() == [1, 1, 0]

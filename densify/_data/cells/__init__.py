@@ -6,6 +6,7 @@ a column holds numbers, categories, dates, lists or free text.
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
@@ -119,13 +120,13 @@ def codes_of(cells: Collection[str], levels: Iterable[str], default: int = NO_LA
 
 
 def _value_of(text: str) -> str:
-    """The same for all the ways in which programs write one whole number or truth value."""
+    """The same for all the ways in which programs write a whole number, a truth value or é."""
     if whole := _WHOLE.fullmatch(text):
         return "0" if whole[1] == "-0" else whole[1]
     if _SCIENTIFIC.fullmatch(text):
         return number_text(float(text))
     lowered = text.lower()
-    return lowered if lowered in ("true", "false") else text
+    return lowered if lowered in ("true", "false") else unicodedata.normalize("NFC", text)
 
 
 def _zeros_matter(distinct: set[str]) -> bool:
@@ -322,8 +323,8 @@ def _shows_thousands(cell: str, mark: str) -> bool:
 def _diagnosis(cell: str, usual_unit: str) -> str:
     amount = _Amount.of(cell)
     refit = (
-        f"or fit with the column in {setting('exclude')} "
-        f"(a classifier or a monitor also takes {setting('categorical')})"
+        f"or name the column in {setting('exclude')} "
+        f"(or in {setting('categorical')}, except for a density)"
     )
     if amount.unit != usual_unit and NUMBER_LIKE.fullmatch(cell):
         usual = f"are in {usual_unit!r}" if usual_unit else "have no unit"
