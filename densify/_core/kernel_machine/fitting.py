@@ -229,7 +229,8 @@ def fit_nystrom(problem: Problem, metric: Floats, train: Ints) -> tuple[KernelSu
     landmarks = problem.basis(metric, problem.points.subsample(train, LANDMARKS))
     size = len(landmarks.points)
     blocks = [train[block] for block in spans(len(train), NYSTROM_BLOCK_POINTS)]
-    products = sum(map_blocks(partial(_products, problem, metric, landmarks), blocks, "Fitting"))
+    parts = map_blocks(partial(_products, problem, metric, landmarks), blocks, "Fitting")
+    products = sum(parts[1:], start=parts[0])
     penalty = NYSTROM_RIDGE * (landmarks.matrix + JITTER * np.eye(size))
     coefficients = np.linalg.solve(products[:, :size] + penalty, products[:, size:])
 

@@ -4,9 +4,11 @@ It is a location-scale model of the transformed target, whose shape changes with
 
     y = g⁻¹(m(p) + σ(x) ε),    ε ~ the held-out residuals of rows with a prediction like p
 
-g is the target transform, and m is g smoothed. The scale σ is a kernel ridge regression of
-√|residual| on the features. The residuals are weighted by a Gaussian kernel in the prediction, as
-in localised conformal prediction, and their quantiles are tabulated at a few anchor predictions.
+g is the target transform, or a straight line if that leaves the spread more even, and m is g
+smoothed. The scale σ is a kernel ridge regression of √|residual| on the features.
+
+The residuals are weighted by a Gaussian kernel in the prediction, as in localised conformal
+prediction, and their quantiles are tabulated at a few anchor predictions.
 """
 
 from collections.abc import Sequence
@@ -155,17 +157,42 @@ def fit_distribution(sample: RegressionSample, fit: RegressionFit) -> Predictive
     kept = subsample(sample.x[fit.held_out_rows], MOST_RESIDUALS)
     held_out, predicted = sample.subset(fit.held_out_rows[kept]), fit.held_out_predictions[kept]
     smoothing = held_out.weights.mean(np.abs(held_out.y - predicted))
-    locations = _locations(transform, smoothing, predicted)
-    residuals = transform.middle_score(held_out.y) - locations
+    transforms = (
+        [transform] if transform.has_point_masses else [transform, transform.straightened()]
+    )
+    candidates = (_LocalResiduals.of(held_out, predicted, own, smoothing) for own in transforms)
+    local = min(candidates, key=lambda candidate: candidate.unevenness)
+    scale, scales = _fit_scale(held_out, local.relative_roots - 1)
+    table = _conformal_quantiles(local.residuals / scales, local.weights, local.dependence)
+    return PredictiveDistribution(local.transform, smoothing, scale, local.anchors, table)
 
-    dependence = _Dependence.of(held_out, residuals)
-    anchors, weights = _anchor_weights(held_out, locations, residuals, dependence)
-    roots = np.sqrt(np.abs(residuals))
-    usual_roots = np.interp(locations, anchors, weights @ roots)
-    relative = np.divide(roots, usual_roots, out=np.ones_like(roots), where=usual_roots > 0)
-    scale, scales = _fit_scale(held_out, relative - 1)
-    table = _conformal_quantiles(residuals / scales, weights, dependence)
-    return PredictiveDistribution(transform, smoothing, scale, anchors, table)
+
+@dataclass(frozen=True)
+class _LocalResiduals:
+    """The held-out residuals under one transform, and their weights at each anchor."""
+
+    transform: TargetTransform
+    residuals: Floats
+    dependence: "_Dependence"
+    anchors: Floats
+    weights: Floats
+    relative_roots: Floats  # √|residual| over its mean among like predictions
+    unevenness: float  # the coefficient of variation of that mean over the anchors
+
+    @classmethod
+    def of(
+        cls, held_out: RegressionSample, predicted: Floats, g: TargetTransform, smoothing: float
+    ) -> "_LocalResiduals":
+        locations = _locations(g, smoothing, predicted)
+        residuals = g.middle_score(held_out.y) - locations
+        dependence = _Dependence.of(held_out, residuals)
+        anchors, weights = _anchor_weights(held_out, locations, residuals, dependence)
+        roots = np.sqrt(np.abs(residuals))
+        means = weights @ roots
+        usual = np.interp(locations, anchors, means)
+        relative = np.divide(roots, usual, out=np.ones_like(roots), where=usual > 0)
+        unevenness = float(means.std() / (means.mean() or 1))
+        return cls(g, residuals, dependence, anchors, weights, relative, unevenness)
 
 
 def _locations(transform: TargetTransform, smoothing: float, predicted: Floats) -> Floats:

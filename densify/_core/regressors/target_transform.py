@@ -7,7 +7,7 @@ A value that many rows share holds a range of ranks, and so a whole interval of 
 g⁻¹ maps back to it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,15 @@ class TargetTransform:
     scores: Floats
     slope: float  # beyond the knots
     bounds: Floats  # the floor and the ceiling of the target, which may be infinite
+
+    @property
+    def has_point_masses(self) -> bool:
+        """Whether any value has a whole interval of scores."""
+        return bool(np.any(np.diff(self.values) == 0))
+
+    def straightened(self) -> "TargetTransform":
+        """A straight line in place of g, with the same bounds."""
+        return replace(self, values=self.values[:1], scores=self.scores[:1])
 
     def highest_score(self, y: Floats) -> Floats:
         """g(y), and for a point mass the top of its interval."""
