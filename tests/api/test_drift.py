@@ -197,6 +197,8 @@ def test_whole_subjects_are_tested(rng):
     assert list(changes(drift(old, new, group="subject"))) == ["tied"]
     old, new = (t.assign(ward=t.subject // 8, subject=t.subject % 8) for t in (old, new))
     assert list(changes(drift(old, new, group=["ward", "subject"]))) == ["tied"]
+    both = pd.concat([old.assign(month=1), new.assign(month=2)])
+    assert list(changes(drift(both, across="month", group="ward,subject"))) == ["tied"]
 
 
 def test_p_values_are_adjusted_for_columns_and_levels(rng):

@@ -111,7 +111,8 @@ def _expanded(variable: Variable, most: int) -> tuple[Floats, int]:
         variable.values[known], return_inverse=True, return_counts=True
     )
     if len(values) < 2:
-        by_value, leading = np.empty((0, len(values))), 0
+        by_value: Array = np.empty((0, len(values)))
+        leading = 0
     elif variable.is_categorical:
         common = np.argsort(-counts, kind="stable")[: most if len(values) > 2 else 1]
         common = common[counts[common] >= FEWEST_ROWS_PER_LEVEL]
