@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from densify._core.arrays import Floats, Ints, sums_by
+from densify._core.arrays import Floats, Ints, sums_by, thinned
 from densify._core.bandwidths.preparation import FrequencyTable, regular_step
 from densify._core.bandwidths.rules import effective_size
 from densify._core.ordering import distinct_rows
@@ -17,6 +17,7 @@ from densify._data.preparation import RoleChoice, positions
 from densify._data.table import Table
 from densify._data.transforms import ColumnScale
 from densify._feedback import counted, listed, warn
+from densify._models.densities.estimate import Estimate
 from densify._models.densities.fitting import DensityData
 from densify._models.densities.model import DensityModel
 from densify._options.parsers import number_text
@@ -51,9 +52,7 @@ def advise(table: Table, data: DensityData, spec: Spec, roles: RoleChoice) -> No
             _advise_unused_counts(table, data, roles, rows)
         elif by_rule:
             _advise_weights_as_counts(data, rows, weights.relative, str(roles.weights))
-    if data.transform.geo:
-        return
-    if counts.sum() < FEWEST_ROWS:
+    if data.transform.geo or counts.sum() < FEWEST_ROWS:
         return
     x, names, axes = data.x[rows], data.schema.names, data.transform.axes
     skewed = []
@@ -81,58 +80,66 @@ def advise_of_cdf(model: DensityModel, asked: Floats | None) -> None:
                 f"the cdf of {name!r} is counted from {axis.text(0)}, in the midst of its rows; "
                 f"{setting('report', 'quantiles')} counts from where they are fewest"
             )
-    for group, estimate in enumerate(model.estimates):
-        density = estimate.density
-        values, tied = np.unique(density.rows[:, 0], return_inverse=True)
-        shares = sums_by(tied, density.weights) * estimate.smooth_share / density.weights.sum()
-        below = np.cumsum(shares)
-        # The estimate counts half of a tie, which matters if that is more than the sampling error.
-        errors = np.sqrt(np.maximum(below * (1 - below), shares * (1 - shares)) / estimate.size)
-        matters = (shares > np.maximum(2 * errors, LEAST_TIED_SHARE)) & (
-            shares * estimate.size >= FEWEST_ROWS / 2
-        )
-        if asked is not None:
-            matters &= np.isin(values, axis.forward(asked))
-        if not matters.any() or len(values) < 2:
+    for group, estimate in zip(model.groups, model.estimates, strict=True):
+        if (tie := _largest_tie(estimate, asked)) is None:
             continue
-        worst = int(np.where(matters, shares, 0).argmax())
-        step = np.diff(values)[min(worst, len(values) - 2)]
-        value, half_way = axis.inverse(values[worst] + np.array([0, step / 2]))
-        x, mass = np.array([[value]]), estimate.point_mass
-        at_most = below[worst] + (mass.share if mass and mass.value <= value else 0)
-        whose = "" if model.by is None else f" of {model.by} {model.groups[group]!r}"
+        value, at_most, half_way = tie
+        whose = "" if model.by is None else f" of {model.by} {group!r}"
         if axis.unit == "number":
             beyond = number_text(float(f"{half_way:.12g}"))
         else:
             (beyond,) = axis.column(np.array([half_way]), exact=True).texts()
+        remedy = f"with {setting('at', beyond)}" if flags_are_named() else f"at {beyond}"
         warn(
             f"{at_most:.0%} of the rows{whose} have {name!r} at most {axis.text(value)}, but the "
-            f"cdf there is {estimate.cdf(x)[0]:.3f}, since smoothing puts half of the tied values "
-            f"above it; ask half way to the next value, "
-            + (f"with {setting('at', beyond)}" if flags_are_named() else f"at {beyond}")
+            f"cdf there is {estimate.cdf(np.array([[value]]))[0]:.3f}, since smoothing puts half "
+            f"of the tied values above it; ask half way to the next value, {remedy}"
         )
         return
 
 
+def _largest_tie(estimate: Estimate, asked: Floats | None) -> tuple[float, float, float] | None:
+    """The most tied of the asked values, the share of rows up to it, and half way to the next.
+
+    The estimate counts half of a tie, which matters only if that is more than the sampling error.
+    """
+    density, (axis,) = estimate.density, estimate.transform.axes
+    some = thinned(density.rows)
+    if density.counts is None and len(np.unique(some)) == len(some):
+        return None
+    values, tied = np.unique(density.rows[:, 0], return_inverse=True)
+    shares = sums_by(tied, density.weights) * estimate.smooth_share / density.weights.sum()
+    below = np.cumsum(shares)
+    errors = np.sqrt(np.maximum(below * (1 - below), shares * (1 - shares)) / estimate.size)
+    least = max(LEAST_TIED_SHARE, FEWEST_ROWS / 2 / estimate.size)
+    matters = shares > np.maximum(2 * errors, least)
+    if asked is not None:
+        matters &= np.isin(values, axis.forward(asked))
+    if not matters.any() or len(values) < 2:
+        return None
+    largest = int(np.where(matters, shares, 0).argmax())
+    step = np.diff(values)[min(largest, len(values) - 2)]
+    value, half_way = axis.inverse(values[largest] + np.array([0, step / 2]))
+    mass = estimate.point_mass
+    return value, below[largest] + (mass.share if mass and mass.value <= value else 0), half_way
+
+
 def impossible_draws(model: DensityModel, group: int, drawn: Floats) -> str | None:
     """A warning, if draws have values of a kind that the fitted rows of their column never have."""
-    if model.transform.geo:
+    estimate = model.estimates[group]
+    if model.transform.geo or estimate.size < FEWEST_ROWS:
         return None
+    most_values = min(MOST_VALUES_OF_A_CODE, estimate.size / 2)
+    columns = zip(model.schema.names, model.transform.axes, estimate.rows.T, drawn.T, strict=True)
     faults = []
-    estimate, names = model.estimates[group], model.schema.names
-    for name, axis, rows, own in zip(
-        names, model.transform.axes, estimate.rows.T, drawn.T, strict=True
-    ):
-        if axis != ColumnScale() or estimate.size < FEWEST_ROWS:
+    for name, axis, rows, draws in columns:
+        if axis != ColumnScale():
             continue
-        is_share = rows.min() >= 0 and rows.max() <= 1
-        if not np.any(rows % 1) and len(np.unique(rows)) <= min(
-            MOST_VALUES_OF_A_CODE, estimate.size / 2
-        ):
-            faults.append(f"{name!r} gets fractions")
-        elif own.min() < 0 <= rows.min():
+        if draws.min() < 0 <= rows.min():
             faults.append(f"{name!r} falls below 0")
-        elif is_share and own.max() > 1:
+        elif not np.any(rows % 1) and len(np.unique(rows)) <= most_values:
+            faults.append(f"{name!r} gets fractions")
+        elif rows.min() >= 0 and rows.max() <= 1 < draws.max():
             faults.append(f"{name!r} rises above 1")
     if not faults:
         return None

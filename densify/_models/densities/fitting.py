@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats, Ints
+from densify._core.bandwidths.preparation import unrolled
 from densify._core.densities.base import Density, DensitySample, TooLittleData
 from densify._core.densities.parzen_fitting import bounding_box
 from densify._core.densities.reflection import Box
@@ -232,9 +233,7 @@ def _in_working_units(data: DensityData, spec: Spec) -> Spec:
 def _fit(data: DensityData, spec: Spec) -> DensityModel:
     spec, x, fills = _in_working_units(data, spec), data.x, None
     if data.schema.missing == "impute":
-        rows = data.groups != NO_GROUP
-        counts = replace(data.row_weights.take(rows), relative=None).uneven_mass
-        fills = np.array([median(column[rows], counts) for column in x.T])
+        fills = _medians(data)
         x = np.where(np.isnan(x), fills, x)
     by, names = data.grouping.title if data.grouping.columns else None, data.grouping.names
     fitted: dict[int, tuple[Density, PointMass | None]] = {}
@@ -283,3 +282,16 @@ def _fit_group(
         sample = sample.subset(~on_point)
     sample = replace(sample, x=np.asfortranarray(data.transform.forward(sample.x)))
     return DENSITIES.fit(sample, spec), point_mass
+
+
+def _medians(data: DensityData) -> Floats:
+    """Of the fitted rows, by their counts. A period is cut open opposite its mean direction."""
+    medians = []
+    for scale, column in zip(data.transform.axes, data.x.T, strict=True):
+        known = (data.groups != NO_GROUP) & ~np.isnan(column)
+        values, counts = column[known], data.row_weights.take(known).observations.astype(float)
+        if scale.period is None or not known.any():
+            medians.append(median(values, counts))
+        else:
+            medians.append(median(unrolled(values, counts, scale.period)[0], counts) % scale.period)
+    return np.array(medians)

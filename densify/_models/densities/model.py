@@ -11,9 +11,7 @@ from densify._core.arrays import Floats
 from densify._core.densities.base import Density
 from densify._core.densities.sphere import SphericalDensity, bounding_corners
 from densify._core.records import stored
-from densify._data.groups import NO_GROUP as NO_GROUP
 from densify._data.groups import Grouping
-from densify._data.groups import members as members
 from densify._data.results import Results, stacked
 from densify._data.schema import Schema
 from densify._data.table import Table

@@ -174,3 +174,10 @@ def test_limits_are_checked_before_a_bandwidth_is_chosen(flags, cli):
     assert got.status != 0
     assert "constant" not in got.err
     assert "constant" in cli("parzen t.csv").err
+
+
+def test_a_missing_time_is_imputed_by_the_median_round_the_clock(cli):
+    table = "id,t\na,23:00\nb,23:30\nc,00:30\nd,01:00\ne,\n"
+    fit = "parzen t.csv -c t -b 1 --missing impute"
+    filled = cli(fit, t=table).numbers("density")[-1]
+    assert filled == pytest.approx(cli(f"{fit} --at 00:00").numbers("density")[0])
