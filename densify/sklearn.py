@@ -144,8 +144,8 @@ class DensifyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 class DensifyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """Any densify regressor. The parameters are those of `densify.fit_regressor`.
 
-    After `fit`, `model_` is the `densify.Regressor`, with its quantiles and reports. To scikit-learn
-    `alpha` is a penalty, so densify's goes in the spec: "knn:alpha=1".
+    After `fit`, `model_` is the `densify.Regressor`, with its quantiles and reports.
+    To scikit-learn `alpha` is a penalty, so densify's goes in the spec: "knn:alpha=1".
     """
 
     model: str = "kernel-machine"
