@@ -25,16 +25,6 @@ class CommandLine:
 
     values: Mapping[str, Any]  # for each of the command's flags; None or () if it was not given
 
-    def __getitem__(self, name: str) -> Any:
-        return self.values.get(name)
-
-    def value(self, setting: Setting) -> Any:
-        """The given value, or else the default."""
-        return setting.value(setting.default) if self[setting.name] is None else self[setting.name]
-
-    def record(self, kind: type[Request]) -> Request:
-        return self.request(kind)
-
     def request(self, kind: type[Request]) -> Request:
         """A dataclass in which each field is the flag of that name, or else keeps its default.
 

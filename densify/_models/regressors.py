@@ -1,7 +1,7 @@
 """A fitted regressor with its columns, and the predictive distribution of its target."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -10,11 +10,6 @@ from densify._core.features.encoding import informative
 from densify._core.records import stored
 from densify._core.regressors import baseline
 from densify._core.regressors.base import Regressor
-from densify._core.regressors.distribution import (
-    PredictiveDistribution,
-    RowDistributions,
-    fit_distribution,
-)
 from densify._core.sample import RegressionSample
 from densify._core.tuning import Choice, Trial, with_copies_together
 from densify._data.schema import Schema
@@ -23,6 +18,9 @@ from densify._feedback import warn_rows
 from densify._models.registry import REGRESSORS
 from densify._models.supervised import SCORED_CELLS, resolved_settings, typical_values
 from densify._options.settings import Spec
+
+if TYPE_CHECKING:  # It brings the kernel machine, which only a fit or a saved model should import.
+    from densify._core.regressors.distribution import PredictiveDistribution, RowDistributions
 
 # A query is far outside a column if it passes the fitted extreme by a share of the range, and also
 # by a multiple of the tail's length, since a long tail makes new extremes ordinary.
@@ -59,7 +57,7 @@ class RegressorModel:
     trials: tuple[Trial, ...]
     rows: int
     estimator: Regressor
-    distribution: PredictiveDistribution
+    distribution: "PredictiveDistribution"
     interval: float  # the chance that `low` and `high` hold the target
     target_range: float
     typical: Floats
@@ -80,7 +78,7 @@ class RegressorModel:
             means[part] = self.estimator.predict(x[part])
         return means
 
-    def predictive(self, x: Floats) -> RowDistributions:
+    def predictive(self, x: Floats) -> "RowDistributions":
         """The distribution of the target in each row. No row may be one that is dropped."""
         return self.distribution.at(x, self.fitted_means(x))
 
@@ -113,6 +111,8 @@ def fit_regressor(
     data: TrainingData[RegressionSample], spec: Spec, interval: float
 ) -> RegressorModel:
     """Fits the model that the spec names, and then a distribution to its held-out residuals."""
+    from densify._core.regressors.distribution import fit_distribution
+
     sample = with_copies_together(data.sample)
     if np.ptp(sample.y) > 0 and informative(sample).any():
         fit = REGRESSORS.fit(sample, spec)

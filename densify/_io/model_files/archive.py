@@ -4,6 +4,7 @@ The tags and fields that `@stored` names are the format. To change either, raise
 migration; the files in tests/fixtures must go on opening.
 """
 
+import importlib
 import io
 import json
 import zipfile
@@ -34,6 +35,7 @@ BYTES_PER_MEMBER = 256  # at most, for an array's own header
 
 def all_record_kinds() -> Mapping[str, RecordKind]:
     """Every record that a model file can hold, by its tag."""
+    importlib.import_module("densify._core.regressors.distribution")
     CLASSIFIERS.import_all()
     REGRESSORS.import_all()
     DENSITIES.import_all()
