@@ -83,7 +83,7 @@ class ProductSquares:
         self.unit = float(max(spread, 1) if coded_columns else spread or 1)
         self._levels = codes.max(axis=0) + 1
         self._chunks = map_blocks(
-            lambda rows: (self._augmented(numbers[rows]), codes[rows].T.copy()),
+            lambda rows: (*self._augmented(numbers[rows]), codes[rows].T.copy()),
             [order[span] for span in spans(len(points), CHUNK_ROWS)],
             "Indexing the rows",
         )
@@ -93,8 +93,10 @@ class ProductSquares:
         numbers, _ = split_codes(queries, len(self._levels))
         return np.asarray(np.lexsort(np.packbits(numbers != self._centre, axis=1).T))
 
-    def blocks(self, queries: Floats, factor: float = 1.0) -> Iterator[Array]:
-        """`factor` × ‖q − x‖² / unit², a chunk of the points at a time.
+    def blocks(
+        self, queries: Floats, factor: float = 1.0, chunks: Ints | None = None
+    ) -> Iterator[Array]:
+        """`factor` × ‖q − x‖² / unit², for each of these `chunks` of the points, or for all.
 
         A block has a row for each point and a column for each of the `queries`. The next block
         overwrites it.
@@ -102,18 +104,21 @@ class ProductSquares:
         numbers, codes = split_codes(queries, len(self._levels))
         q = self._scaled(numbers)
         right = factor * np.vstack([-2 * q.T, np.vecdot(q, q), np.ones(len(q))])
-        # A coordinate at which every query is 0 adds nothing, and most one-hot columns are such.
-        is_used = right.any(axis=1)
-        used = slice(None) if is_used.all() else np.flatnonzero(is_used)
-        single = right[used].astype(np.float32)
+        single, is_used = right.astype(np.float32), right.any(axis=1)
         costs = [
             self._mismatch_costs(column, levels, factor)
             for column, levels in zip(codes.T, self._levels, strict=True)
         ]
         products, looked_up = np.empty((2, CHUNK_ROWS, len(q)), np.float32)
-        for left, chunk_codes in self._chunks:
+        for chunk in range(len(self._chunks)) if chunks is None else chunks.tolist():
+            left, is_set, chunk_codes = self._chunks[chunk]
             rows = left.shape[1]
-            block = np.matmul(left[used].T, single, out=products[:rows])
+            # A coordinate that is 0 all over one side adds nothing, as most one-hot columns are.
+            (both,) = (is_used & is_set).nonzero()
+            if len(both) == len(single):
+                block = np.matmul(left.T, single, out=products[:rows])
+            else:
+                block = np.matmul(left[both].T, single[both], out=products[:rows])
             for table, column in zip(costs, chunk_codes, strict=True):
                 block += table.take(column, axis=0, out=looked_up[:rows], mode="clip")
             yield block
@@ -135,13 +140,13 @@ class ProductSquares:
         scaled: Floats = (numbers - self._centre) / self.unit
         return scaled.clip(-FARTHEST_QUERY, FARTHEST_QUERY)
 
-    def _augmented(self, numbers: Floats) -> Array:
-        """The columns (x, 1, ‖x‖²). The numbers are overwritten."""
+    def _augmented(self, numbers: Floats) -> tuple[Array, Bools]:
+        """The columns (x, 1, ‖x‖²), and which rows are not all 0. The numbers are overwritten."""
         numbers -= self._centre
         numbers /= self.unit
         augmented = np.empty((numbers.shape[1] + 2, len(numbers)), np.float32)
         augmented[:-2], augmented[-2], augmented[-1] = numbers.T, 1, np.vecdot(numbers, numbers)
-        return augmented
+        return augmented, np.asarray(augmented.any(axis=1))
 
     def _mismatch_costs(self, query_codes: Ints, levels: int, factor: float) -> Array:
         """For each level of a category and each query, what the category adds to a square."""

@@ -2,6 +2,9 @@
 
 The screen keeps only the least squared distance of each small group of points. From those it takes
 a radius that surely holds k points, rounding included, and only the groups within it are rescored.
+
+A differing category adds a fixed cost to a squared distance. So points are sorted by their
+categories, and chunks of them that differ too much from a block of queries are not even screened.
 """
 
 import math
@@ -10,10 +13,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from densify._core import distances
-from densify._core.arrays import Array, Floats, Ints, spans
+from densify._core.arrays import Array, Bools, Floats, Ints, spans, thinned
 from densify._core.distances import ProductSquares, differing_indicators, split_codes
+from densify._core.ordering import distinct_rows
 
-BLOCK_QUERIES = 256
+BLOCK_QUERIES, FEWEST_QUERIES = 256, 32  # in one matrix product
+TASK_QUERIES = 2048
 SCREEN_CELLS = 1 << 22  # of groups and queries, held at once
 RESCORE_CELLS = 1 << 17
 LARGEST_GROUP = 64
@@ -23,6 +28,14 @@ COST_OF_A_POINT = 30  # of ranking it once it is rescored, likewise
 SETS_PER_NEIGHBOUR = 4
 FEWEST_SETS = 64
 
+FEWEST_CHUNKS_TO_SKIP = 8
+ROWS_TO_FIND_ONE_HOT_COLUMNS = 512
+FEWEST_POINTS_PER_COMBINATION = 8  # With fewer, the bounds cost as much as they save.
+FIRST_REACH = 3.0  # One category that differs adds 2 to a square, and two add 4.
+USUAL_SHARE_SCREENED = 1 / 4
+MOST_SHARE_RETRIED = 3 / 4  # Past it, the categories say too little of the distances.
+PRODUCT_ROUNDING = 1e-12
+
 
 class BruteForceSearch:
     """Euclidean search among `points`, for about `typical_count` neighbours at a time.
@@ -30,46 +43,82 @@ class BruteForceSearch:
     The last `coded_columns` of a point hold the codes of categories.
     """
 
-    block_queries = BLOCK_QUERIES
-
     def __init__(self, points: Floats, typical_count: int, coded_columns: int = 0) -> None:
         n, d = points.shape
         # Shuffled, so that a query's neighbours fall into different groups in a sorted file too.
         self._rows = np.random.default_rng(0).permutation(n)
+        self._chunks = math.ceil(n / distances.CHUNK_ROWS)
+        self._bounds, screened = None, float(n)
+        if self._chunks >= FEWEST_CHUNKS_TO_SKIP:
+            self._bounds = _CategoryBounds.of(points, coded_columns)
+        if self._bounds is not None:
+            self._rows = self._rows[np.argsort(self._bounds.ranks[self._rows], kind="stable")]
+            screened *= USUAL_SHARE_SCREENED
         numbers, self._codes = split_codes(points, coded_columns)
         self._numbers = np.ascontiguousarray(numbers)
         self._squares = ProductSquares(points, coded_columns, self._rows)
-        # For each query, testing groups costs n / size, and rescoring count × size × d.
-        best_size = math.sqrt(COST_OF_A_GROUP * n / (typical_count * (d + COST_OF_A_POINT)))
+        # For each query, testing groups costs screened / size, and rescoring count × size × d.
+        best_size = math.sqrt(COST_OF_A_GROUP * screened / (typical_count * (d + COST_OF_A_POINT)))
         self._size = min(2 ** max(round(math.log2(best_size)), 0), LARGEST_GROUP)
         self._width = distances.CHUNK_ROWS // self._size  # the groups in a chunk
-        self._chunks = math.ceil(n / distances.CHUNK_ROWS)
+        self._at_once = int(np.clip(SCREEN_CELLS * self._size // n, FEWEST_QUERIES, BLOCK_QUERIES))
+        # Without bounds there are no second tries to gather, and smaller tasks share out better.
+        self.block_queries = BLOCK_QUERIES if self._bounds is None else TASK_QUERIES
 
     def visiting_order(self, queries: Floats) -> Ints:
         """The order in which the `queries` are quickest to answer."""
-        return self._squares.visiting_order(queries)
+        if self._bounds is None:
+            return self._squares.visiting_order(queries)
+        return self._bounds.order(queries)
 
     def nearest(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
         """For each of the `queries`, the distances and numbers of its `count` nearest, in order."""
         squares = np.empty((len(queries), count))
         rows = np.empty((len(queries), count), np.intp)
-        at_once = np.clip(SCREEN_CELLS // (self._chunks * self._width), 32, BLOCK_QUERIES)
-        for span in spans(len(queries), int(at_once)):
-            block = queries[span]
-            least = self._screen(block)
-            for own, points in self._candidates(least <= self._radii(block, least, count)):
-                found = self._rescore(block[own], points, count)
-                squares[span][own], rows[span][own] = found
+
+        for block, chunks, is_near in self._near_groups(queries, count):
+            for own, points in self._candidates(chunks, is_near):
+                found = self._rescore(queries[block[own]], points, count)
+                squares[block[own]], rows[block[own]] = found
         return np.sqrt(squares), rows
 
-    def _screen(self, queries: Floats) -> Array:
-        """For each group and query, the least squared distance.
+    def _near_groups(self, queries: Floats, count: int) -> Iterator[tuple[Ints, Ints, Bools]]:
+        """Blocks of queries, the chunks screened, and which of their groups each query needs."""
+        radii, is_pending = np.full(len(queries), np.inf), np.ones(len(queries), bool)
+        if self._bounds is not None:
+            # A first try screens the chunks that differ in one category at most. That settles most
+            # queries, and gives the others a radius that says which chunks they need.
+            for block in self._blocks(np.arange(len(queries))):
+                bounds = self._bounds.least(queries[block])
+                is_close = np.any(bounds <= bounds.min(axis=1, keepdims=True) + FIRST_REACH, axis=0)
+                chunks = np.flatnonzero(is_close)
+                least = self._screen(queries[block], chunks)
+                reach = self._radii(queries[block], least, count)
+                radii[block] = reach.astype(float) * np.square(self._squares.unit)
+                is_pending[block] = np.any(bounds[:, ~is_close] <= radii[block, None], axis=1)
+                yield block, chunks, least <= np.where(is_pending[block], -np.inf, reach)
+                if is_pending[block].mean() > MOST_SHARE_RETRIED:
+                    break
+        for block in self._blocks(np.flatnonzero(is_pending)):
+            chunks = np.arange(self._chunks)
+            if self._bounds is not None:
+                is_needed = self._bounds.least(queries[block]) <= radii[block, None]
+                chunks = chunks[is_needed.any(axis=0)]
+            least = self._screen(queries[block], chunks)
+            yield block, chunks, least <= self._radii(queries[block], least, count)
+
+    def _blocks(self, numbers: Ints) -> list[Ints]:
+        return [numbers[span] for span in spans(len(numbers), self._at_once)]
+
+    def _screen(self, queries: Floats, chunks: Ints) -> Array:
+        """For each group of these chunks and each query, the least squared distance.
 
         The members of a group lie `_width` rows apart, so that their minimum runs over whole rows.
         """
         m, rows = len(queries), distances.CHUNK_ROWS
-        least = np.empty((self._chunks, self._width * m), np.float32)
-        for block, least_of_chunk in zip(self._squares.blocks(queries), least, strict=True):
+        least = np.empty((len(chunks), self._width * m), np.float32)
+        blocks = self._squares.blocks(queries, chunks=chunks)
+        for block, least_of_chunk in zip(blocks, least, strict=True):
             whole = block
             if len(block) < rows:
                 whole = np.vstack([block, np.full((rows - len(block), m), np.inf, np.float32)])
@@ -79,7 +128,7 @@ class BruteForceSearch:
     def _radii(self, queries: Floats, least: Array, count: int) -> Array:
         """For each query, a square that the screen gives none of its nearest points more than."""
         if count > len(least):
-            return np.full(len(queries), np.inf)
+            return np.full(len(queries), np.inf, np.float32)
         sets = min(max(SETS_PER_NEIGHBOUR * count, FEWEST_SETS), len(least))
         rounds = len(least) // sets
         sets = len(least) // rounds
@@ -93,19 +142,19 @@ class BruteForceSearch:
         radii = screened + 2 * rounding(queries, ceiling)
         return np.asarray(np.nextafter(radii.astype(np.float32), np.float32(np.inf)))
 
-    def _candidates(self, is_near: Array) -> Iterator[tuple[Ints, Ints]]:
-        """Batches of queries, and for each query the points of the groups that are near it.
+    def _candidates(self, chunks: Ints, is_near: Bools) -> Iterator[tuple[Ints, Ints]]:
+        """Batches of the queries that have near groups, and for each the points of those groups.
 
         Queries with like numbers of groups go together, and are padded with a point past the last.
         """
         groups, queries = np.divmod(np.flatnonzero(is_near), is_near.shape[1])
         chunk, place = np.divmod(groups, self._width)
-        firsts = chunk * distances.CHUNK_ROWS + place
+        firsts = chunks[chunk] * distances.CHUNK_ROWS + place
         by_query = np.argsort(queries.astype(np.uint16), kind="stable")
         firsts = np.append(firsts[by_query], len(self._rows))
         sizes = np.bincount(queries, minlength=is_near.shape[1])
         starts, members = np.cumsum(sizes) - sizes, self._width * np.arange(self._size)
-        pending = np.argsort(-sizes)
+        pending = np.argsort(-sizes)[: np.count_nonzero(sizes)]
         while len(pending):
             places = np.arange(sizes[pending[0]])
             cells = len(places) * self._size * self._numbers.shape[1]
@@ -128,3 +177,61 @@ class BruteForceSearch:
         kept = np.argsort(squares, axis=1)[:, :count]
         kept += points.shape[1] * np.arange(len(kept))[:, None]
         return squares.take(kept), rows.take(kept)
+
+
+class _CategoryBounds:
+    """Lower bounds on squared distances, from the one-hot columns and the codes alone.
+
+    Any columns would give true bounds, so a few rows may decide which ones seem to be one-hot.
+    """
+
+    def __init__(self, points: Floats, columns: Ints, usual: Floats, coded_columns: int) -> None:
+        self._columns, self._usual, self._coded_columns = columns, usual, coded_columns
+        distinct = distinct_rows(points[:, columns])
+        order = self.order(points[distinct.first])
+        self.combinations = len(order)
+        self.ranks = np.argsort(order)[distinct.group]  # of each point's combination
+        combinations = points[distinct.first[order]][:, columns]
+        self._numbers, self._codes = split_codes(combinations, coded_columns)
+        self._norms = np.vecdot(self._numbers, self._numbers) * (1 - PRODUCT_ROUNDING)
+        ascending = np.sort(self.ranks)
+        chunks = spans(len(points), distances.CHUNK_ROWS)
+        self._firsts = ascending[[chunk.start for chunk in chunks]]
+        self._lasts = ascending[[chunk.stop - 1 for chunk in chunks]]
+
+    @classmethod
+    def of(cls, points: Floats, coded_columns: int) -> "_CategoryBounds | None":
+        """None if the points have no categories, or too many combinations of them."""
+        few, _ = split_codes(thinned(points, ROWS_TO_FIND_ONE_HOT_COLUMNS), coded_columns)
+        usual = np.sort(few, axis=0)[len(few) // 2]
+        is_one_hot = np.all((few == few.min(axis=0)) | (few == few.max(axis=0)), axis=0)
+        commonest_first = np.argsort(np.count_nonzero(few == usual, axis=0), kind="stable")
+        one_hot = commonest_first[is_one_hot[commonest_first]]
+        columns = np.r_[one_hot, few.shape[1] : points.shape[1]]
+        if not len(columns):
+            return None
+        bounds = cls(points, columns, usual[one_hot], coded_columns)
+        return (
+            bounds if bounds.combinations * FEWEST_POINTS_PER_COMBINATION <= len(points) else None
+        )
+
+    def order(self, points: Floats) -> Ints:
+        """Sorts by the commonest level, then by the next, and last by the codes."""
+        numbers, codes = split_codes(points[:, self._columns], self._coded_columns)
+        keys = np.column_stack([np.packbits(numbers != self._usual, axis=1), codes])
+        return np.asarray(np.lexsort(keys.T[::-1]))
+
+    def least(self, queries: Floats) -> Floats:
+        """For each query and each chunk of the sorted points, a square that none is below."""
+        chosen = queries[:, self._columns]
+        is_new = np.r_[True, np.any(chosen[1:] != chosen[:-1], axis=1)]
+        numbers, codes = split_codes(chosen[is_new], self._coded_columns)
+        squares = self._norms - 2 * numbers @ self._numbers.T
+        squares += np.vecdot(numbers, numbers)[:, None] * (1 - PRODUCT_ROUNDING)
+        if self._coded_columns:
+            squares += differing_indicators(codes[:, None], codes[:, None] != self._codes)
+        # A combination may run on into the next chunk, where `reduceat` would leave it out.
+        least = np.minimum(
+            np.minimum.reduceat(squares, self._firsts, axis=1), squares[:, self._lasts]
+        )
+        return np.asarray(least[np.cumsum(is_new) - 1])

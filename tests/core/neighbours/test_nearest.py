@@ -60,6 +60,38 @@ def test_brute_force_in_groups_of_any_size(cost_of_a_group, count, rng, monkeypa
     assert_allclose(found, np.take_along_axis(plain, rows, axis=1), rtol=1e-12)
 
 
+@pytest.mark.parametrize("spread", [0.3, 1, 5])
+@pytest.mark.parametrize("count", [3, 150])
+@pytest.mark.parametrize("fewest_chunks", [1, 1000])
+def test_chunks_of_other_categories_are_skipped_safely(
+    spread, count, fewest_chunks, rng, monkeypatch
+):
+    monkeypatch.setattr(distances, "CHUNK_ROWS", 32)
+    monkeypatch.setattr(brute_force, "BLOCK_QUERIES", 32)
+    monkeypatch.setattr(brute_force, "FEWEST_CHUNKS_TO_SKIP", fewest_chunks)
+    levels = np.minimum(rng.geometric(0.4, (3400, 3)) - 1, [3, 4, 6])
+    one_hot = np.hstack([np.eye(5)[levels[:, 0]], np.eye(5)[levels[:, 1]]])
+    points = np.c_[spread * rng.normal(size=(3400, 4)), one_hot, levels[:, 2]]
+    x, queries = points[:3000], points[3000:]
+    queries[::40, -1], queries[::30, 4:9] = -1, 0.2  # unseen levels
+    mismatches = (queries[:, -1:] != x[:, -1]) * np.where(queries[:, -1:] < 0, 1, 2)
+    plain = np.sqrt(cdist(queries[:, :-1], x[:, :-1]) ** 2 + mismatches)
+
+    search, screened = brute_force.BruteForceSearch(x, count, 1), []
+    screen = search._screen
+    monkeypatch.setattr(
+        search,
+        "_screen",
+        lambda q, chunks: screened.append(len(q) * len(chunks)) or screen(q, chunks),
+    )
+    order = search.visiting_order(queries)
+    found, rows = search.nearest(queries[order], count)
+    assert_allclose(found, np.sort(plain[order])[:, :count], rtol=1e-12)
+    assert_allclose(found, np.take_along_axis(plain[order], rows, axis=1), rtol=1e-12)
+    share = sum(screened) / (400 * 94)
+    assert share == 1 if fewest_chunks > 1 else share < (0.8 if (spread, count) == (0.3, 3) else 2)
+
+
 def test_rows_that_single_precision_cannot_part(rng):
     x = rng.normal(size=(2000, 10)) * 1e-3 + rng.integers(3, size=(2000, 1)) * 7.3
     found, _ = brute_force.BruteForceSearch(x, 4).nearest(x[:200], 4)
