@@ -36,6 +36,8 @@ LIKE_PREDICTIONS = 0.2
 LEAST_LOG_WEIGHT = -20.0
 # Levels that are even in the log odds, from 0.0001 to 0.9999, between 0 and 1.
 LEVELS = np.r_[0, 1 / (1 + np.exp(-np.linspace(-9.2, 9.2, 185))), 1]
+TAIL_SCALE = 0.6  # in mean absolute deviations: a normal tail's, near its 5% point
+LEAST_TAIL_SHARE = 1e-5  # keeps the quantiles at 0 and 1 finite
 
 LEAST_SCALE_ROWS, MOST_SCALE_ROWS = 30, 2_000
 ROOT_SCALE_RANGE = (0.4, 2.0)  # of √σ, whose mean is 1
@@ -277,7 +279,10 @@ def _fit_scale(held_out: RegressionSample, targets: Floats) -> tuple[ResidualSca
 
 
 def _conformal_quantiles(residuals: Floats, weights: Floats, dependence: _Dependence) -> Floats:
-    """For each row of weights, the quantiles of a new residual: the iᵗʰ of n is at i / (n + 1)."""
+    """For each row of weights, the quantiles of a new residual: the iᵗʰ of n is at i / (n + 1).
+
+    Beyond the least and the greatest, the tails are exponential.
+    """
     order = np.argsort(residuals)
     ends = np.repeat(residuals[order], 2)  # a row's first observation, and its last
     table = np.empty((len(weights), len(LEVELS)))
@@ -285,7 +290,11 @@ def _conformal_quantiles(residuals: Floats, weights: Floats, dependence: _Depend
         one = 1 / dependence.effective_size(own)
         reached, half = np.cumsum(own[order]), (own / dependence.counts)[order] / 2
         levels = np.column_stack([reached - own[order] + half, reached - half]).ravel()
-        quantiles[:] = np.interp(LEVELS, (levels + one / 2) / (1 + one), ends)
+        levels = (levels + one / 2) / (1 + one)
+        below = np.clip(LEVELS / levels[0], LEAST_TAIL_SHARE, 1)
+        above = np.clip((1 - LEVELS) / (1 - levels[-1]), LEAST_TAIL_SHARE, 1)
+        tail_scale = TAIL_SCALE * (own @ np.abs(residuals - own @ residuals))
+        quantiles[:] = np.interp(LEVELS, levels, ends) + tail_scale * np.log(below / above)
     return table
 
 

@@ -72,6 +72,12 @@ def test_the_ith_of_n_residuals_is_at_the_level_i_over_n_plus_one(rng, n):
     assert_allclose(around_a_constant(y, n).cdf(y)[1:-1], levels[1:-1], atol=0.015)
 
 
+def test_a_few_residuals_still_give_an_interval_that_covers(rng):
+    samples = rng.normal(size=(200, 9))
+    ends = np.vstack([around_a_constant(y).quantiles([0.05, 0.95]) for y in samples])
+    assert np.diff(stats.norm.cdf(ends)).mean() == pytest.approx(0.9, abs=0.03)  # The range: 0.8.
+
+
 def test_quantiles_cdf_draws_and_density_are_of_one_distribution(rng):
     law, x = LAWS["spread in another column"], rng.random((600, 2))
     model = fitted(x, law(x).rvs(random_state=rng), law(x).mean())
