@@ -42,18 +42,19 @@ from densify._core.outliers.monitor import (
 from densify._core.tasks import row_tasks, stream_tasks
 from densify._core.weights import quantiles
 
-MOST_CENTRES = 2_500
+# Every fitted row is scored against every centre, so the largest tables afford the fewest.
+FEWEST_CENTRES, MOST_CENTRES, AFFORDABLE_PAIRS = 1_500, 8_000, 150_000_000
 SAMPLE_ROWS = 2_000  # for the bandwidth, the robust weights and the choice of pairs
 MOST_REFERENCES, ENOUGH_REFERENCES = 1_000, 500
 USUAL_SHARE, USUAL_ROWS = 0.01, 20  # of the fitted rows, for a pattern of missing values
 # Past either of these the kernel is spherical, since each pattern would need its own inverse of H.
-MOST_SHAPED_COLUMNS, MOST_SHAPED_PATTERNS = 40, 3_000
+MOST_SHAPED_COLUMNS, MOST_SHAPED_PATTERNS = 40, 1_000
 
 MASKED_SHARE = 0.02  # A cluster of up to this share of the rows cannot mask itself.
 FENCE_LEVEL, FENCE_FACTOR = 0.9, 1.5
 WEIGHT_POWER = 10
 
-TRIMMING_ROWS = 1_000
+TRIMMING_ROWS = 600
 TRIMMING_NEIGHBOUR_SHARE = 0.1
 KEPT_SHARES = (0.8, 0.6)  # at the first step, and at the second
 TRIMMED_VARIANCE_FACTOR = 2.0
@@ -148,16 +149,17 @@ def _upper_shares(scores: Floats, counts: Floats) -> Floats:
 def _robust_density(
     plain: MixedDensity, sample: Points, pilot: Floats
 ) -> tuple[MixedDensity, Ints]:
-    """The density with robust weights on at most MOST_CENTRES rows, and each row's centre in it.
+    """The density with robust weights on all the rows or a sample, and each row's centre in it.
 
     With D a row's distance to its nearest MASKED_SHARE of the sample, its weight falls as a power
     of D beyond a fence. A power, unlike trimming, leaves a rare kind of row below a wild one.
     """
     kept, weights = np.arange(len(pilot)), plain.counts
-    if len(kept) > MOST_CENTRES:
+    centres = min(max(AFFORDABLE_PAIRS // len(kept), FEWEST_CENTRES), MOST_CENTRES)
+    if len(kept) > centres:
         # Crowded regions can spare their rows, and sparse ones cannot.
         priority = 1 / np.sqrt(_upper_shares(pilot, plain.counts))
-        kept, weights = importance_sample(plain.counts, priority, MOST_CENTRES)
+        kept, weights = importance_sample(plain.counts, priority, centres)
     rank = math.ceil(MASKED_SHARE * len(sample)) + 2  # past the row itself and its cluster
     rank = min(rank, math.ceil(len(sample) / 2))
     distances = _unweighted(plain, sample).neighbour_distances(plain.centres.take(kept), rank)

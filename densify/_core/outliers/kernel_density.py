@@ -258,8 +258,8 @@ class _LogKernels:
 
 def _log_sums(terms: Floats) -> Floats:
     """log Σ exp along each row. No term is above log n, so only a far row needs shifting."""
-    exponentials = np.maximum(terms, LOWEST_EXPONENT)
-    sums = np.exp(exponentials, out=exponentials).sum(axis=1)
+    exponentials = np.clip(terms, LOWEST_EXPONENT, -LOWEST_EXPONENT)  # quicker than np.maximum
+    sums = np.exp(exponentials, out=exponentials) @ np.ones(terms.shape[1])
     log_sums = np.log(sums)
     if len(far := np.flatnonzero(sums < LEAST_EXACT_SUM)):
         log_sums[far] = log_sum_exp(terms[far])

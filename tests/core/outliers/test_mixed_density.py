@@ -233,6 +233,19 @@ def test_samples_stand_for_all_the_observations(rng):
     assert set(np.flatnonzero(ranks <= 15)) <= set(kept[weights == counts[kept]])
 
 
+@pytest.mark.parametrize(("pairs", "centres"), [(10**9, 500), (200_000, 200), (1, 100)])
+def test_a_larger_table_gets_fewer_centres_within_limits(rng, monkeypatch, pairs, centres):
+    for name, value in (
+        ("FEWEST_CENTRES", 100),
+        ("MOST_CENTRES", 500),
+        ("AFFORDABLE_PAIRS", pairs),
+    ):
+        monkeypatch.setattr(fitting, name, value)
+    fit = fitted(rng.normal(size=(1000, 3)))
+    assert len(fit.monitor.density.weights) == centres
+    assert 0.03 < np.mean(p_values_of(fit, rng.normal(size=(2000, 3))) <= 0.05) < 0.07
+
+
 def with_faults(rng, n):
     """Mixed rows with missing values. The first four are one wild cluster."""
     x = np.column_stack([mixed(rng, n), rng.normal(size=(n, 3))])

@@ -448,6 +448,7 @@ def test_many_faulty_columns_are_listed_in_one_warning(rng):
 
 
 def test_plot_draws_the_fitted_rows_or_new_ones(monitor):
-    assert "8 of 800 rows flagged" in monitor.plot().axes[0].get_title()
-    axes = monitor.plot(rows({}, {"income": 900}), rate=0.02, xlabel="order").axes[0]
-    assert "1 of 2 rows flagged" in axes.get_title() and axes.get_xlabel() == "order"
+    assert "8 of 800 rows flagged" in monitor.plot().subfigs[0].get_suptitle()
+    figure = monitor.plot(rows({}, {"income": 900}), rate=0.02, xlabel="order")
+    assert "1 of 2 rows flagged" in figure.subfigs[0].get_suptitle()
+    assert figure.axes[0].get_xlabel() == "order"
