@@ -5,6 +5,7 @@ import click
 from densify._cli import flags
 from densify._cli.commands import shared
 from densify._options.catalogue import outliers as catalogue
+from densify._options.catalogue.densities import LOWEST
 from densify._options.settings import word_setting
 
 _REFUSED_WEIGHTS = click.Option(["--weights"], hidden=True)  # It is there to be told why not.
@@ -21,7 +22,7 @@ _REFUSED_WEIGHTS = click.Option(["--weights"], hidden=True)  # It is there to be
         "Results": [
             flags.option(catalogue.RATE),
             flags.switch("flagged", "Print only the flagged rows."),
-            flags.option(catalogue.LOWEST),
+            flags.option(LOWEST),
             flags.option(
                 word_setting("report", catalogue.REPORTS, "summary shows what was fitted.")
             ),

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densify._core.arrays import Bools, Floats, Ints, spans, sums_by
+from densify._core.arrays import TIE, Bools, Floats, Ints, spans, sums_by
 from densify._core.ordering import distinct_rows, shuffled_order
 from densify._core.outliers.axes import (
     DECIMALS,
@@ -30,6 +30,7 @@ from densify._core.outliers.kernel_density import (
 )
 from densify._core.outliers.marginals import greatest_surprisal, marginals_of, related_pairs
 from densify._core.outliers.monitor import (
+    JOINT_SHARE,
     JointScorer,
     Monitor,
     QuantileMap,
@@ -61,7 +62,7 @@ TRIMMED_VARIANCE_FACTOR = 2.0
 PROTECTED_SHARE = 0.05  # The second ranking does not reach this top share of the rows.
 TRIMMED_RANK_FACTOR = 0.5  # Below it, a rank in the second counts as one twice as high.
 
-FEWEST_ROWS_FOR_MARGINALS = 100
+FEWEST_ROWS_FOR_MARGINALS, FEWEST_COLUMNS_FOR_MARGINALS = 100, 3
 # These quantiles of the greatest marginal surprisal stand for these of the joint score. So the two
 # share the flags equally at the default rate, and the joint score orders the ordinary rows.
 MARGINAL_LEVELS, JOINT_LEVELS = (0.8, 0.95, 0.99), (0.5, 0.85, 0.99)
@@ -253,21 +254,17 @@ def _calibrated(
     """The monitor, and its scores of the fitted rows, from their joint scores."""
     density = scorer.density
     pairs, marginal_map = np.empty((0, 2), np.intp), None
-    if density.n >= FEWEST_ROWS_FOR_MARGINALS and present.shape[1] > 2:
+    if density.n >= FEWEST_ROWS_FOR_MARGINALS and present.shape[1] >= FEWEST_COLUMNS_FOR_MARGINALS:
         pairs = related_pairs(density, sample)
         greatest = greatest_surprisal(marginals_of(density, pairs), queries, present)
         if marginal_map := _marginal_map(greatest, scores, counts):
             scores = with_marginals(scores, greatest, marginal_map)
     is_new = new_levels(density, queries, present)
-    novelty = np.array(
-        [
-            _novelty(scores, counts, counts[new].sum() / seen.sum())
-            for new, seen in zip(is_new.T, density.level_counts, strict=True)
-        ]
-    )
-    scores = with_novelty(scores, is_new, novelty)
+    novelty = _novelty(density, is_new, scores, counts)
+    scores = with_novelty(scores, is_new, novelty, JOINT_SHARE)
     distinct, which = np.unique(scores, return_inverse=True)
-    return Monitor(scorer, novelty, pairs, marginal_map, distinct, sums_by(which, counts)), scores
+    tally = sums_by(which, counts)
+    return Monitor(scorer, novelty, JOINT_SHARE, pairs, marginal_map, distinct, tally), scores
 
 
 def _marginal_map(greatest: Floats, scores: Floats, counts: Floats) -> QuantileMap | None:
@@ -278,11 +275,18 @@ def _marginal_map(greatest: Floats, scores: Floats, counts: Floats) -> QuantileM
     return matched(knots, quantiles(scores, counts, JOINT_LEVELS))
 
 
-def _novelty(scores: Floats, counts: Floats, new_share: float) -> float:
-    """A score about as rare as a new level, whose chance is the Good–Turing `new_share`."""
-    if not new_share:
-        return float(scores.max()) + 1
-    return float(quantiles(scores, counts, [1 - new_share / 2])[0])
+def _novelty(density: MixedDensity, is_new: Bools, scores: Floats, counts: Floats) -> Floats:
+    """For each categorical column, a score about as rare as a new level in it.
+
+    The chance of one is the share of rows whose level occurs once (Good, 1953). The columns in
+    which that is no likelier add to it, or many of them together would take all the flags.
+    """
+    chances = counts @ is_new / [seen.sum() for seen in density.level_counts]
+    shares = np.minimum((chances[:, None] >= chances) @ chances, 1)
+    novelty, possible = np.full(len(chances), scores.max() + 1), chances > 0
+    levels = 1 - np.maximum(shares[possible] / 2, TIE)
+    novelty[possible] = quantiles(scores, counts, list(levels))
+    return novelty
 
 
 # Samples

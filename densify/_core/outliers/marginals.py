@@ -105,16 +105,15 @@ class Marginal:
             self._nearby += (kernels[0] - identity) @ smoothed
             if density.axes.categorical[columns[0]]:
                 # p(y | level), with the weight of one row given to p(y) for a level that is rare.
-                self._nearby += np.maximum(smoothed.sum(axis=0), self._least(density)) / density.n
+                overall = smoothed.sum(axis=0)
+                if density.axes.categorical[columns[1]]:
+                    overall = np.maximum(overall, 1)  # An unseen level counts as one row.
+                self._nearby += overall / density.n
                 self._totals += self._in_cell.sum(axis=1)
 
     def surprisal(self, queries: Queries) -> Floats:
         """log(the density at the median fitted row / the density at each query)."""
         return np.asarray(self._log_typical - self._log_density(queries))
-
-    def _least(self, density: MixedDensity) -> float:
-        """An unseen level counts as one row. A number's kernel has tails of its own."""
-        return 1.0 if density.axes.categorical[self.columns[-1]] else 0.0
 
     @cached_property
     def _log_typical(self) -> float:

@@ -28,7 +28,7 @@ FEW_MISSING = 0.25  # as a share of the columns
 MOST_MAPS_KEPT = 4_000
 ROWS_WORTH_ALL_WORKERS = 2_000
 POOLED_RATIO = 1.15  # Numbers of missing values this close share their reference rows.
-JOINT_SHARE = 0.01  # of a score that a marginal raises, to order the rows of one bin
+JOINT_SHARE = 0.01  # A raised score keeps this share of the joint one, which breaks ties.
 CONFIDENCE = 0.99  # of the bound on false alarms
 
 QuantileMap = tuple[Floats, Floats]  # rising values, and the scores that they match
@@ -208,6 +208,7 @@ class JointScorer:
     "outlier-monitor",
     "scorer",
     "novelty",
+    "joint_share",
     "pairs",
     "marginal_map",
     "fitted_scores",
@@ -219,6 +220,7 @@ class Monitor:
 
     scorer: JointScorer
     novelty: Floats  # for each categorical column, the least score of a level that is new
+    joint_share: float  # of its own score that a row with a new level keeps, so that none tie
     pairs: Ints  # of columns that have a marginal density
     marginal_map: QuantileMap | None  # from a marginal surprisal to a score; None to use none
     fitted_scores: Floats  # distinct, and rising
@@ -245,7 +247,8 @@ class Monitor:
         if self.marginal_map is not None:
             greatest = greatest_surprisal(self.marginals, queries, present)
             scores = with_marginals(scores, greatest, self.marginal_map)
-        return with_novelty(scores, new_levels(self.density, queries, present), self.novelty)
+        is_new = new_levels(self.density, queries, present)
+        return with_novelty(scores, is_new, self.novelty, self.joint_share)
 
     def p_values(self, scores: Floats, fitted: bool) -> Floats:
         """Conformal p-value: (1 + #{sᵢ ≥ s}) / (n + 1). A fitted row is among the sᵢ already."""
@@ -262,10 +265,10 @@ def new_levels(density: MixedDensity, queries: Queries, present: Bools) -> Bools
     return np.asarray((density.times_seen(queries) == 0) & present[:, density.axes.level_columns])
 
 
-def with_novelty(scores: Floats, is_new: Bools, novelty: Floats) -> Floats:
-    """Each score, raised smoothly to at least the novelty of any new level in its row."""
+def with_novelty(scores: Floats, is_new: Bools, novelty: Floats, joint_share: float) -> Floats:
+    """Each score, raised smoothly to about the novelty of any new level in its row."""
     least = np.where(is_new, novelty, -np.inf).max(axis=1, initial=-np.inf)
-    return np.asarray(np.logaddexp(scores, least).round(DECIMALS))
+    return np.asarray(np.logaddexp(scores, least + joint_share * scores).round(DECIMALS))
 
 
 def with_marginals(scores: Floats, greatest: Floats, marginal_map: QuantileMap) -> Floats:

@@ -135,7 +135,7 @@ def fit_model(
     own, monitors = np.full(len(x), NO_CENTRE), []
     z, column_kinds = transformed(transform, x), _column_kinds(schema, transform)
     for name, rows in zip(by.names, members(groups, len(by)), strict=True):
-        watched = ~np.isnan(x[rows]).all(axis=0)
+        watched = np.asarray(~np.isnan(x[rows]).all(axis=0))
         fit = fit_monitor(z[rows][:, watched], counts[rows], column_kinds.take(watched))
         scores[rows], p_values[rows], own[rows] = fit.scores, fit.p_values, fit.own
         monitors.append(Group(name, watched, fit.monitor, profiles_of(x[rows], counts[rows])))

@@ -5,7 +5,7 @@ Each row gets a verdict of four results: score, p_value, flagged and reason.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,16 +24,12 @@ from densify._feedback import counted, listed, warn, warn_rows
 from densify._models.outliers.model import FittedRows, Group, OutlierModel, transformed
 from densify._setting_names import setting
 
+if TYPE_CHECKING:
+    from densify._models.densities.scoring import Part
+
 ROWS_CHECKED = 4_000  # of a query, at random
 MOST_COLUMN_WARNINGS = 5
 FAR_SCORE = 5.0  # 150 times less dense than the median row
-
-
-class Part(Protocol):
-    """Rows of a query that whoever scores them can read."""
-
-    def read(self) -> Table:
-        """The rows."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class Scored:
     groups: Ints  # NO_GROUP for a row that names none that was fitted
 
 
-def score_batch(model: OutlierModel, rows: Table | Part) -> Scored:
+def score_batch(model: OutlierModel, rows: "Table | Part") -> Scored:
     """The verdicts on some new rows."""
     batch = rows if isinstance(rows, Table) else rows.read()
     x = model.transform.matrix(model.schema, batch, warn_of_unseen=False)
@@ -54,7 +50,7 @@ def score_batch(model: OutlierModel, rows: Table | Part) -> Scored:
     return Scored(batch.echoed().beside(verdicts), x, groups)
 
 
-def score_batches(model: OutlierModel, batches: Iterable[Table | Part]) -> Iterator[Scored]:
+def score_batches(model: OutlierModel, batches: Iterable["Table | Part"]) -> Iterator[Scored]:
     """The verdicts on new rows as they arrive, and after the last, warnings about their columns."""
     warn_of_unreachable_rate(model, fitted=False)
     sample = _Reservoir(len(model.schema.features))

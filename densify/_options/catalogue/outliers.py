@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from densify._options import parsers
-from densify._options.catalogue import densities
 from densify._options.catalogue.answers import share
 from densify._options.catalogue.densities import COUNTS, DATE_FORMAT, LOG, PERIOD
 from densify._options.catalogue.general import CATEGORICAL, COLUMN_SETTINGS
@@ -24,7 +23,6 @@ def _missing(given: Any) -> str:
 
 
 RATE = Setting("rate", share, "P", "The share of ordinary rows that may be flagged.", DEFAULT_RATE)
-LOWEST = replace(densities.LOWEST, help="Print only the N least likely rows, highest score first.")
 COLUMN_CHOICE = (
     *(own for own in COLUMN_SETTINGS if own.name != "missing"),
     CATEGORICAL,

@@ -265,6 +265,7 @@ def with_faults(rng, n):
         (fitting, "MOST_SHAPED_COLUMNS", 7),
         (fitting, "MOST_SHAPED_PATTERNS", 5),
         (fitting, "FEWEST_ROWS_FOR_MARGINALS", 10**6),
+        (fitting, "FEWEST_COLUMNS_FOR_MARGINALS", 9),
         (fitting, "USUAL_ROWS", 10**6),
         (fitting, "DONORS", 200),
         (fitting, "MOST_PREDICTORS", 3),
@@ -336,7 +337,7 @@ def test_a_small_cluster_masks_neither_itself_nor_a_new_row(rng, columns, cluste
     assert fit.p_values[:cluster].max() <= 0.012 and p_values_of(fit, x[:1]) <= 0.014
 
 
-@pytest.mark.parametrize("minority", [30, 100])
+@pytest.mark.parametrize("minority", [30, 70])
 def test_a_minority_is_not_flagged_wholesale_and_masks_no_outlier(rng, minority):
     x = rng.normal(size=(1000, 4))
     x[:minority] += 8

@@ -152,6 +152,22 @@ def test_a_new_category_is_flagged_where_one_was_new_before(rng):
     assert densify.fit_outliers(old).score(new).reason.tolist() == ["kind"]
 
 
+def test_levels_seen_once_in_many_columns_neither_tie_nor_mask_a_wild_row():
+    once = {f"k{j}": np.where(np.arange(600) == j, "once", "usual") for j in range(15)}
+    table = accounts(600).assign(**once)
+    table.loc[599, "income"] = 1e6
+    found = densify.fit_outliers(table).score()
+    assert found.flagged.sum() == 6 and found.p_value[599] == 1 / 600
+
+
+def test_a_monitor_of_format_2_scores_new_levels_and_logs_as_it_did():
+    """The expected values are those that the release of format 2 gave."""
+    folder = Path(__file__).parent
+    expected = pd.read_csv(folder / "format_2.csv")
+    found = densify.load(folder / "format_2.npz").score(expected.drop(columns=VERDICTS))
+    pd.testing.assert_frame_equal(found, expected[VERDICTS].fillna({"reason": ""}), rtol=1e-9)
+
+
 def test_units_and_order_change_nothing(monitor):
     other = accounts(800)[::-1].assign(income=lambda t: t.income * 1000 + 7)
     found = densify.fit_outliers(other).score()

@@ -20,7 +20,7 @@ def _with_grouping(fields: Fields) -> Fields:
 FROM_2: Migrations = {
     "outlier-axes": _without_logs,
     "outlier-density": adding(spherical=False),
-    "outlier-monitor": adding(pairs=np.empty((0, 2), np.intp), marginal_map=None),
+    "outlier-monitor": adding(joint_share=0.0, pairs=np.empty((0, 2), np.intp), marginal_map=None),
     "outlier-group": adding(profiles=None),
     "outlier-model": _with_grouping,
 }
