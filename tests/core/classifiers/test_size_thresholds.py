@@ -154,3 +154,12 @@ def test_a_shuffle_ignores_units_and_repeated_or_constant_columns(rng):
     x = np.c_[rng.integers(2, size=(300, 9)), rng.normal(size=300)]
     other = np.c_[np.ones(300), 5 + 3 * x[:, ::-1], x[:, :2]]
     assert_array_equal(ordering.shuffled_order(other), ordering.shuffled_order(x))
+
+
+def test_sums_too_faint_for_single_precision_are_exact(rng, monkeypatch):
+    monkeypatch.setattr(kernel_sums, "MOST_ROWS_IN_DOUBLE_PRECISION", 1)
+    x = rng.normal(size=(50, 6))
+    x *= 3 / np.linalg.norm(x, axis=1, keepdims=True)
+    sample = sample_of(np.vstack([x, -x] * 2), np.arange(200) // 100)
+    fit = fitted("parzen:scale=none:bandwidth=0.2", sample)
+    assert_allclose(fit.classifier.log_scores(np.zeros((1, 6))), np.log(100) - 9 / (2 * 0.2**2))
