@@ -19,6 +19,8 @@ MOST_FRACTIONAL_LABELS = 5  # such as the doses 0.5, 1 and 1.5
 THIN_TAIL = 0.1  # A measurement's extreme values have at most this share of the commonest's rows.
 FEWEST_NUMBERED_ROWS = 10
 EVEN_STEPS = 0.7  # Row numbers step evenly this often, even after some rows are filtered out.
+FEWEST_ROWS_TO_SHOW_A_WILD_VALUE = 30
+WILD_SHARE_OF_SQUARES = 0.95  # One row seldom has so much, even in a long-tailed column.
 ALMOST_SORTED = 0.1  # the share of the label changes that chance would give
 
 
@@ -61,6 +63,7 @@ def target_numbers(table: Table, column: int) -> Floats:
         )
     numbers = cells.numbers(table, column)
     warn_of_gap_codes(name, numbers)
+    _warn_of_wild_target(table, column, numbers)
     return numbers
 
 
@@ -87,6 +90,21 @@ def warn_of_features(sample: Rows, labels: Ints) -> None:
                 f"{feature.name!r} merely counts the rows, yet predicts the target almost "
                 f"perfectly; if it is a row number, leave it out with {setting('exclude')}"
             )
+
+
+def _warn_of_wild_target(table: Table, column: int, y: Floats) -> None:
+    """A mean follows squared errors, so one mistyped value can move every prediction."""
+    known = y[~np.isnan(y)]
+    if len(known) < FEWEST_ROWS_TO_SHOW_A_WILD_VALUE:
+        return
+    squares = np.nan_to_num((y - np.median(known)) ** 2)
+    row = int(squares.argmax())
+    if squares[row] > WILD_SHARE_OF_SQUARES * squares.sum():
+        warn(
+            f"{table.place(row, column)}: the target {cells.text_at(table, row, column)} lies so "
+            "far from all the others that it will sway every prediction; if it is a mistake, "
+            f"correct it or name it with {setting('na')}"
+        )
 
 
 def _is_measured(values: list[str], rows: int) -> bool:

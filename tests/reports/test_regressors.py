@@ -148,6 +148,13 @@ def test_the_first_block_of_time_has_no_prediction(train, cli):
     assert_allclose(predicted[100:200], expected)
 
 
+def test_one_wild_target_gets_a_warning_but_a_long_tail_does_not(train, rng, cli):
+    train.assign(y=train.y.mask(train.index == 3, 4321)).to_csv("t.csv", index=False)
+    assert "line 5, column 'y': the target 4321" in cli(f"{LINEAR} -q --save m").err
+    train.assign(y=rng.lognormal(0, 1.5, 600)).to_csv("t.csv", index=False)
+    assert cli(f"{LINEAR} -q --save m").err == ""
+
+
 def test_a_query_far_outside_gets_a_warning(train, query, cli):
     assert cli(f"{LINEAR} --query q.csv -q").err == ""
     for far in (40, -40):
