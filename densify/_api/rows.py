@@ -38,8 +38,8 @@ def synthesize(
 ) -> "DataFrame":
     """Synthetic rows that can stand in for those of a table.
 
-    This is no guarantee of privacy: single values are real ones, and a new row may be much like a
-    real one. Identifiers and free text are left out.
+    This is no guarantee of privacy: single values may be real ones, and a new row may be much like
+    a real one. Identifiers and free text are left out.
 
     Args:
         table: A DataFrame, an Arrow or Polars table, or an array.

@@ -27,8 +27,8 @@ def synthesize(line: flags.CommandLine) -> None:
     and free text are left out. No row copies a real one that occurs just once, unless the table
     has too few combinations to avoid it; the last notice gives the count.
 
-    This is no guarantee of privacy. Single values are real ones, the rarest and the most extreme
-    too, and a new row may be much like a real one.
+    This is no guarantee of privacy. Single values may be real ones, even the rarest and the most
+    extreme, and a new row may be much like a real one.
     """
     from densify._cli.handlers.rows import make_rows
 

@@ -4,7 +4,7 @@ Each factor is drawn by predictive mean matching, where synthpop (Nowok, Raab an
 uses a tree. Rows that copy a unique real row, or break one of the table's rules, are drawn again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,8 +12,14 @@ from numpy.random import Generator
 
 from densify._core.arrays import Bools, Floats, Ints, spans
 from densify._core.conditional.constraints import RuleFinder, point_masses
-from densify._core.conditional.matching import ColumnSampler, Inputs, fit_sampler, formula_for
-from densify._core.ordering import distinct_rows
+from densify._core.conditional.matching import (
+    ColumnSampler,
+    Donations,
+    Inputs,
+    fit_sampler,
+    formula_for,
+)
+from densify._core.ordering import distinct_rows, occurrence
 from densify._core.sample import Feature
 from densify._core.workers import map_blocks
 from densify._feedback import listener
@@ -21,6 +27,8 @@ from densify._feedback import listener
 BATCH_ROWS = 100_000
 TRIAL_ROWS = 1_000
 MOST_DISCARDED_COPIES = 0.02  # as a share; to discard more would thin out the tails
+CONTINUOUS_SHARE = 0.2  # of rows whose value occurs once: the chance that a fresh row's is new
+RARE_COUNT = 2  # A value that occurs more often may be a round number that people favour.
 FEWEST_REDRAWN = 100
 MOST_ROUNDS = 12
 LEAST_YIELD = 0.02  # the share of sound rows below which no more are drawn
@@ -46,7 +54,8 @@ class Synthesizer:
     x: Floats  # the real rows
     features: tuple[Feature, ...]
     samplers: dict[int, ColumnSampler]
-    smooths: bool = False  # whether numbers that occur once are moved, to avoid copies
+    dates: Collection[int]
+    moves_unique_values: bool = False  # as a table of few columns must, to avoid copies
 
     def batches(self, count: int, rng: Generator) -> Iterator[SyntheticRows]:
         """So many rows in all."""
@@ -63,11 +72,22 @@ class Synthesizer:
                 advance(step)
                 draws = sampler.draw(rows, rng, donors[:, :step])
                 rows[:, column], donors[:, step] = draws.values, draws.donors
-                if self.smooths and self.features[column].levels is None:
-                    rows[:, column] = _smoothed(sampler, rows, draws.values, rng)
+                if self.features[column].levels is None and sampler.donations.formula is None:
+                    rows[:, column] = self._smoothed(column, rows, rng)
                 faults[sampler.breaches(rows, rows[:, [column]])[:, 0] > 0] = BREAKS_A_RULE
         faults[are_copies(rows, self.x)] = COPY
         return rows, faults
+
+    def _smoothed(self, column: int, rows: Floats, rng: Generator) -> Floats:
+        """The column's draws, with those moved a little that would make false ties, or copies."""
+        sampler, values, real = self.samplers[column], rows[:, column], self.x[:, column]
+        # Between two real dates may lie a weekend, or a night.
+        to_move = np.zeros(len(rows), bool) if column in self.dates else _surplus(values, real)
+        if self.moves_unique_values:
+            to_move |= _are_unique(values, real)
+        moved = _moved(values, sampler.donations, rng)
+        is_allowed = sampler.breaches(rows, moved[:, None])[:, 0] == 0
+        return np.where(to_move & is_allowed, moved, values)
 
     def _batch(self, count: int, rng: Generator) -> SyntheticRows:
         rows, faults = self.candidates(count, rng)
@@ -86,7 +106,9 @@ class Synthesizer:
         return SyntheticRows(rows[kept], int(counts[COPY]), int(counts[BREAKS_A_RULE]))
 
 
-def fit_synthesizer(x: Floats, features: Sequence[Feature], rng: Generator) -> Synthesizer:
+def fit_synthesizer(
+    x: Floats, features: Sequence[Feature], rng: Generator, dates: Collection[int] = ()
+) -> Synthesizer:
     """Fits each column to those before it. A category is its level's number, and missing is NaN."""
     order = drawing_order(x, features)
     finder = RuleFinder(x, features)
@@ -100,9 +122,10 @@ def fit_synthesizer(x: Floats, features: Sequence[Feature], rng: Generator) -> S
         return fit_sampler(x, features, column, inputs, formulas[column], streams[step], finder)
 
     samplers = map_blocks(fit, range(len(order)), "Fitting columns")
-    synthesizer = Synthesizer(x, tuple(features), dict(zip(order, samplers, strict=True)))
+    synthesizer = Synthesizer(x, tuple(features), dict(zip(order, samplers, strict=True)), dates)
     _, faults = synthesizer.candidates(TRIAL_ROWS, rng)
-    return replace(synthesizer, smooths=bool(np.mean(faults == COPY) > MOST_DISCARDED_COPIES))
+    copies_often = bool(np.mean(faults == COPY) > MOST_DISCARDED_COPIES)
+    return replace(synthesizer, moves_unique_values=copies_often)
 
 
 def drawing_order(x: Floats, features: Sequence[Feature]) -> list[int]:
@@ -122,16 +145,28 @@ def are_copies(rows: Floats, real: Floats) -> Bools:
     return np.asarray(occurrences[groups[len(real) :]] == 1)
 
 
-def _smoothed(sampler: ColumnSampler, rows: Floats, values: Floats, rng: Generator) -> Floats:
-    """Moves each value that just one real row has, at random, towards the next one up or down."""
-    real = sampler.donations.values
-    real = real[~np.isnan(real) & ~np.isin(real, point_masses(real))]
+def _surplus(values: Floats, real: Floats) -> Bools:
+    """Which draws repeat a rare value of a continuous column more often than the real rows do."""
+    distinct, counts = np.unique(real[~np.isnan(real)], return_counts=True)
+    if np.count_nonzero(counts == 1) < CONTINUOUS_SHARE * counts.sum():
+        return np.zeros(len(values), bool)
+    real_counts = counts[np.minimum(np.searchsorted(distinct, values), len(distinct) - 1)]
+    return np.asarray((real_counts <= RARE_COUNT) & (occurrence(values) >= real_counts))
+
+
+def _are_unique(values: Floats, real: Floats) -> Bools:
     distinct, counts = np.unique(real, return_counts=True)
-    if sampler.donations.formula is not None or len(distinct) < 2:
+    return np.isin(values, distinct[counts == 1])
+
+
+def _moved(values: Floats, donations: Donations, rng: Generator) -> Floats:
+    """Each value at a random place between the real ones on either side, point masses aside."""
+    real = donations.values
+    distinct = np.setdiff1d(real[~np.isnan(real)], point_masses(real))
+    if len(distinct) < 2:
         return values
     ranks = np.searchsorted(distinct, values) + rng.uniform(-1, 1, len(values))
     last = len(distinct) - 1
     reflected = last - np.abs(last - np.abs(ranks))
-    moved = sampler.donations.rounding.apply(np.interp(reflected, np.arange(last + 1), distinct))
-    is_allowed = sampler.breaches(rows, moved[:, None])[:, 0] == 0
-    return np.where(np.isin(values, distinct[counts == 1]) & is_allowed, moved, values)
+    moved = donations.rounding.apply(np.interp(reflected, np.arange(last + 1), distinct))
+    return np.where(np.isin(values, distinct), moved, values)

@@ -87,7 +87,8 @@ def fit_synthetic_table(table: Table, choice: ColumnChoice, seed: int) -> Synthe
     if left_out:
         notice(f"left out {with_reasons(table, left_out)}")
     columns, rng = ModelledColumns.of(table, usable, choice), np.random.default_rng(seed)
-    synthesizer = fit_synthesizer(columns.x, columns.schema.features, rng)
+    dated = [j for j, style in enumerate(columns.formats) if style.date_style]
+    synthesizer = fit_synthesizer(columns.x, columns.schema.features, rng, dated)
     return SyntheticTable(table, columns, empty, synthesizer, rng)
 
 

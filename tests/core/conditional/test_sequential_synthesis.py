@@ -42,7 +42,14 @@ def test_a_curve_and_its_noise_are_kept_at_any_size(rng, monkeypatch, large):
 def test_each_donor_gives_about_once(rng):
     x = rng.normal(size=(400, 3))
     # Independent draws would leave out 1/e of the values.
-    assert all(len(np.unique(column)) > 0.9 * 400 for column in synthetic(x.T).T)
+    assert np.isin(x, synthetic(x.T)).mean() > 0.85
+
+
+def test_many_rows_get_no_false_ties_and_no_new_values_where_there_are_few(rng):
+    sizes = np.r_[rng.choice([1, 2, 4, 8], 199), 64]
+    made = synthetic([*rng.normal(size=(3, 200)), sizes], count=2000)
+    assert len(np.unique(made[:, 0])) > 1900
+    assert set(made[:, 3]) == {1, 2, 4, 8, 64}
 
 
 def test_two_modes_with_one_mean_are_kept(rng):

@@ -41,7 +41,8 @@ def assert_like(made, real):
     assert made.end.max() <= real.end.max()
     assert made.dose.isna().equals(made.ward == "east")
     assert (made.debt == 0).mean() == pytest.approx((real.debt == 0).mean(), abs=0.05)
-    assert set(made.age) <= set(real.age)
+    assert made.age.between(real.age.min(), real.age.max()).all()
+    assert set(made.start) <= set(real.start)
     assert set(made.site) == {"A"}
     assert made.blank.isna().all()
 
