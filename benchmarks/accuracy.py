@@ -48,7 +48,7 @@ def training_masks(y: np.ndarray) -> list[np.ndarray]:
 
 
 def catboost(x: pd.DataFrame, y: np.ndarray, train: np.ndarray) -> pd.DataFrame:
-    """Its posteriors for the other rows. Categories become indicators, and gaps the median."""
+    """Its posteriors for the other rows. Categories are one-hot; missing values, the median."""
     numeric = pd.get_dummies(x, dtype=float)
     numeric = numeric.fillna(numeric[train].median()).to_numpy()
     model = CatBoostClassifier(verbose=False, allow_writing_files=False)

@@ -33,8 +33,8 @@ def least_error(x: np.ndarray, truth: np.ndarray) -> float:
     sample, target = np.fft.rfft(bins / len(x) / step), np.fft.rfft(truth, size)
     frequency = 2 * np.pi * np.fft.rfftfreq(size, step)
     widths = np.geomspace(0.005, 1.5, 300)
-    gaps = (sample * np.exp(-((frequency * h) ** 2) / 2) - target for h in widths)
-    return min(2 * np.vdot(gap, gap).real for gap in gaps) * step / size
+    errors = (sample * np.exp(-((frequency * h) ** 2) / 2) - target for h in widths)
+    return min(2 * np.vdot(error, error).real for error in errors) * step / size
 
 
 def heaped(x: np.ndarray) -> np.ndarray:

@@ -1,11 +1,10 @@
 """Time and memory at ten times the rows, and time on awkward data.
 
-Usage: python -m benchmarks.growth
+Usage: python -m benchmarks.growth, with the options of benchmarks.speed
 """
 
 import itertools
 import sys
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,11 +14,24 @@ from typing import Any
 import numpy as np
 
 import densify
-from benchmarks.measuring import in_fresh_process, peak_megabytes, print_heading, print_row, timed
-from benchmarks.workloads.base import DENSIFY, MILLION, WINE, density_error, normal, run_command
+from benchmarks.measuring import peak_megabytes
+from benchmarks.speed import main
+from benchmarks.workloads import tenfold
+from benchmarks.workloads.base import (
+    DENSIFY,
+    MILLION,
+    TENTH,
+    WINE,
+    Row,
+    Workload,
+    density_error,
+    normal,
+    run_command,
+)
 
 TOLERANCE = 1e-4
 CHECKED_ROWS = 40
+MOST_PEAK_RATIO = 1.25  # of a streamed query, at ten times the rows
 PROFILES = {
     "gaussian": lambda r2: np.exp(-r2 / 2) / np.sqrt(2 * np.pi),  # on each column
     "epanechnikov": lambda r2: 0.75 * np.maximum(1 - r2, 0),
@@ -143,71 +155,61 @@ AWKWARD: dict[str, Callable[[], np.ndarray]] = {
 }
 
 
-def streaming_peak(command: list[object], rows: int) -> float:
-    with Path("query.csv").open("w") as query:
-        query.write("alcohol,hue\n")
-        query.writelines(f"{11 + row % 4001 / 1000},{row % 1777 / 1000}\n" for row in range(rows))
-    return peak_megabytes(run_command(DENSIFY, *command, "--query", "query.csv", "-qo", "out.csv"))
-
-
-def awkward(name: str) -> tuple[float, float, float]:
-    warnings.simplefilter("ignore")
-    x = AWKWARD[name]()
-    runs = [timed(lambda: densify.fit_parzen(x, bandwidth=0.1).log_density(x)) for _ in range(2)]
-    peak = peak_megabytes()
-    return min(seconds for seconds, _ in runs), density_error(x, x, 0.1, runs[0][1]), peak
-
-
-def seconds_and_error(name: str, rows: int) -> tuple[float, float]:
+def growing(name: str) -> Workload:
     job = JOBS[name]
-    x = normal(rows, job.columns)
-    runs = [timed(lambda: job.run(x)) for _ in range(3)]
-    return min(seconds for seconds, _ in runs), job.error(x, runs[0][1])
+    small, large = normal(job.rows, job.columns), normal(10 * job.rows, job.columns)
+    return Workload(
+        partial(job.run, large),
+        partial(job.run, small),
+        lambda ours, tenth: max(job.error(large, ours), job.error(small, tenth)),
+        TOLERANCE,
+    )
 
 
-def verdict(error: float) -> str:
-    return f"{error:.0e}" if error <= TOLERANCE else f"{error:.0e} WRONG"
+def streaming(name: str) -> Workload:
+    """The error is the peak memory over that for a tenth of the queries."""
+
+    def on(rows: int) -> Callable[[], Any]:
+        path = Path(f"{rows}.csv")
+        with path.open("w") as query:
+            query.write("alcohol,hue\n")
+            query.writelines(f"{11 + i % 4001 / 1000},{i % 1777 / 1000}\n" for i in range(rows))
+        return partial(run_command, DENSIFY, *COMMANDS[name], "--query", path, "-qo", "out.csv")
+
+    return Workload(
+        on(MILLION),
+        on(MILLION // 10),
+        lambda ours, tenth: peak_megabytes(ours) / peak_megabytes(tenth),
+        MOST_PEAK_RATIO,
+    )
 
 
-def print_times() -> list[float]:
-    """Returns the errors."""
-    print_heading("Time", "Rows", "Seconds", "At 10× the rows", "Ratio", "Target", "Error")
-    errors = []
-    for name, job in JOBS.items():
-        small, small_error = in_fresh_process(seconds_and_error, name, job.rows)
-        large, large_error = in_fresh_process(seconds_and_error, name, 10 * job.rows)
-        errors.append(max(small_error, large_error))
-        times = f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}×"
-        print_row(name, f"{job.rows:,}", *times, "at most 15×", verdict(errors[-1]))
-    return errors
+def awkward(name: str) -> Workload:
+    x, job = AWKWARD[name](), fixed(MILLION, 2)
+    ordinary = normal(job.rows, job.columns)
+    return Workload(
+        partial(job.run, x),
+        partial(job.run, ordinary),
+        lambda ours, _: job.error(x, ours),
+        TOLERANCE,
+    )
 
 
-def print_memory() -> None:
-    print_heading("Peak memory", "100,000 queries", "1,000,000 queries", "Ratio", "Target")
-    for name, command in COMMANDS.items():
-        small = in_fresh_process(streaming_peak, command, MILLION // 10)
-        large = in_fresh_process(streaming_peak, command, MILLION)
-        peaks = f"{small:.0f} MB", f"{large:.0f} MB", f"{large / small:.2f}×"
-        print_row(name, *peaks, "at most 1.25×")
-
-
-def print_awkward() -> list[float]:
-    """Returns the errors."""
-    print_heading("1,000,000 rows at themselves, h = 0.1", "Seconds", "Error", "Peak, MB")
-    errors = []
-    for name in AWKWARD:
-        seconds, error, peak = in_fresh_process(awkward, name)
-        print_row(name, f"{seconds:.2f}", verdict(error), f"{peak:.0f}")
-        errors.append(error)
-    return errors
-
-
-def main() -> int:
-    errors = print_times()
-    print_memory()
-    errors += print_awkward()
-    return 0 if all(error <= TOLERANCE for error in errors) else 1
-
+TABLE: list[Row] = [
+    *tenfold.TABLE,
+    *(
+        (f"{name}, {10 * job.rows:,} rows", *TENTH, partial(growing, name))
+        for name, job in JOBS.items()
+    ),
+    *(
+        (f"Streaming: {name}, 1,000,000 queries", *TENTH, partial(streaming, name))
+        for name in COMMANDS
+    ),
+    *(
+        (f"Awkward: {name}", "itself, on normal rows, d = 2", None, partial(awkward, name))
+        for name in AWKWARD
+    ),
+]
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(TABLE))

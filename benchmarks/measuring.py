@@ -2,19 +2,34 @@
 
 import contextlib
 import multiprocessing
+import os
 import resource
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
+from unittest import mock
+
+LONG_SECONDS = 3  # Beside so long a call, imports and cold caches matter little.
+REPEAT_SECONDS = 0.5
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
+
+
+def one_run(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The seconds and the result. A short call is repeated, and its best time counts."""
+    first, result = timed(work)
+    repeats: list[float] = []
+    while first < LONG_SECONDS and sum(repeats) < REPEAT_SECONDS:
+        repeats.append(timed(work)[0])
+    return min([first, *repeats]), result
 
 
 def peak_megabytes(usage: resource.struct_rusage | None = None) -> float:
@@ -32,6 +47,18 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
 def _in_scratch_folder(function: Callable[..., Any], *arguments: Any) -> Any:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         return function(*arguments)
+
+
+@contextlib.contextmanager
+def densify_from(checkout: Path) -> Iterator[None]:
+    """Fresh processes and commands import this checkout's densify, but not its benchmarks."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "densify").symlink_to(checkout.resolve() / "densify")
+        with (
+            mock.patch.object(sys, "path", [folder, *sys.path]),
+            mock.patch.dict(os.environ, PYTHONPATH=folder),
+        ):
+            yield
 
 
 def print_heading(*names: str) -> None:

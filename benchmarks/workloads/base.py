@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ import numpy as np
 WINE = Path(__file__).parent.parent.parent / "sample_data" / "wine.csv"
 DENSIFY = str(Path(sys.executable).with_name("densify"))
 MILLION = 1_000_000
+MOST_MEGABYTES = 2_000
+TENTH = "itself, on a tenth", 1 / 15  # a peer and its target: at most 15 times the time
+SCALE_VARIABLE = "DENSIFY_BENCH_SCALE"  # carries --scale to the fresh processes
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,15 @@ class Workload:
     peer: Callable[[], Any]
     error: Callable[[Any, Any], float]  # from our result and the peer's
     allowed: float
-    rounds: int = 5
+    most_megabytes: float = np.inf
 
 
 # The work, the peer, the least ratio of the peer's time to ours, and how to set it up.
 Row = tuple[str, str, float | None, Callable[[], Workload]]
+
+
+def scaled(size: int) -> int:
+    return round(size * float(os.environ.get(SCALE_VARIABLE, 1)))
 
 
 def normal(n: int, d: int, seed: int = 0) -> np.ndarray:
@@ -68,6 +76,20 @@ def run_command(*command: object) -> resource.struct_rusage:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return usage
+
+
+def command(arguments: str, output: str = "ours.csv") -> Callable[[], resource.struct_rusage]:
+    return partial(run_command, DENSIFY, *arguments.split(), "-qo", output)
+
+
+def script(source: str) -> Callable[[], resource.struct_rusage]:
+    return partial(run_command, sys.executable, "-c", source)
+
+
+def read_csv(path: str) -> Any:
+    import pandas as pd  # Only now, so that it does not count in the peak of other work.
+
+    return pd.read_csv(path)
 
 
 def simulate(file: str, name: str, rows: int, columns: int = 2, seed: int = 0) -> None:

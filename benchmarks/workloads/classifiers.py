@@ -1,7 +1,6 @@
 """Fitting and tuning classifiers."""
 
 import csv
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,15 @@ from typing import Any
 import numpy as np
 
 import densify
-from benchmarks.workloads.base import DENSIFY, Row, Workload, letter_like, normal, run_command
+from benchmarks.workloads.base import (
+    DENSIFY,
+    Row,
+    Workload,
+    letter_like,
+    normal,
+    run_command,
+    script,
+)
 
 ROWS, LEVELS, CHECKED = 20_000, 3_000, 100
 
@@ -49,7 +56,7 @@ def choosing_k() -> Workload:
         votes = [np.bincount(y[np.argsort(row)[:k]], minlength=26) / k for row in distances]
         return float(np.abs(ours.predict_proba(queries) - votes).max())
 
-    return Workload(lambda: densify.fit_classifier(x, y, k="auto"), peer, error, 1e-11, rounds=2)
+    return Workload(lambda: densify.fit_classifier(x, y, k="auto"), peer, error, 1e-11)
 
 
 def logistic(wide: bool = False) -> Workload:
@@ -68,9 +75,7 @@ def logistic(wide: bool = False) -> Workload:
         residuals = ours.predict_proba(x) - np.eye(y.max() + 1)[y]
         return float(np.abs(z.T @ residuals / len(x)).max())
 
-    return Workload(
-        lambda: densify.fit_classifier(x, y, model="logistic"), peer, error, 1e-8, rounds=3
-    )
+    return Workload(lambda: densify.fit_classifier(x, y, model="logistic"), peer, error, 1e-8)
 
 
 class Stores:
@@ -125,8 +130,8 @@ def knn_error(data: Stores, ours: np.ndarray) -> float:
 
 
 def parzen_error(data: Stores, ours: np.ndarray) -> float:
-    windows = np.exp(-data.squared_distances() / (2 * chosen("parzen", "bandwidth") ** 2))
-    return float(np.abs(ours[:CHECKED] - windows @ data.y / windows.sum(axis=1)).max())
+    kernels = np.exp(-data.squared_distances() / (2 * chosen("parzen", "bandwidth") ** 2))
+    return float(np.abs(ours[:CHECKED] - kernels @ data.y / kernels.sum(axis=1)).max())
 
 
 def lda_error(data: Stores, ours: np.ndarray) -> float:
@@ -162,7 +167,7 @@ def logistic_error(data: Stores, ours: np.ndarray) -> float:
 def many_levels(model: str, error: Callable[[Stores, np.ndarray], float]) -> Workload:
     data = Stores()
     if model.startswith("logistic"):
-        peer = partial(run_command, sys.executable, "-c", SPARSE_LOGISTIC_SCRIPT)
+        peer = script(SPARSE_LOGISTIC_SCRIPT)
     else:
         peer = partial(classify, "peer.csv", "-m", model, "-x", "store")
     return Workload(
@@ -170,7 +175,6 @@ def many_levels(model: str, error: Callable[[Stores, np.ndarray], float]) -> Wor
         peer,
         lambda *_: error(data, second_class_posteriors("ours.csv")),
         1e-6,
-        rounds=2,
     )
 
 

@@ -14,6 +14,7 @@ from benchmarks.workloads.base import (
     Workload,
     density_error,
     run_command,
+    script,
     simulate,
 )
 
@@ -85,10 +86,9 @@ def scoring_command(rows: int, format: str) -> Workload:
 
     return Workload(
         partial(run_command, DENSIFY, "parzen", f"in.{format}", "-b", 0.1, "-qo", f"ours.{format}"),
-        partial(run_command, sys.executable, "-c", KDE_SCRIPT.format(format=format)),
+        script(KDE_SCRIPT.format(format=format)),
         error,
         1e-4,
-        rounds=3,
     )
 
 
@@ -104,19 +104,18 @@ def one_column_command() -> Workload:
     options = ["-c", "x4", "-b", 0.1, "--grid", 512]
     return Workload(
         partial(run_command, DENSIFY, "parzen", "in.csv", *options, "-qo", "ours.csv"),
-        partial(run_command, sys.executable, "-c", GRID_SCRIPT),
+        script(GRID_SCRIPT),
         error,
         1e-4,
-        rounds=3,
     )
 
 
 def help_command() -> Workload:
     ours, peer = (
         partial(run_command, DENSIFY, "--help"),
-        partial(run_command, sys.executable, "-c", "import click"),
+        script("import click"),
     )
-    return Workload(ours, peer, lambda *_: 0.0, 0.0, rounds=20)
+    return Workload(ours, peer, lambda *_: 0.0, 0.0)
 
 
 TABLE: list[Row] = [

@@ -29,7 +29,6 @@ def exact_gaussian(d: int) -> Workload:
         peer,
         lambda ours, _: density_error(x, queries, h, ours),
         1e-11,
-        rounds=3,
     )
 
 
@@ -105,7 +104,6 @@ def likelihood_bandwidth() -> Workload:
         peer,
         lambda ours, theirs: max(left_out_likelihood(theirs) - left_out_likelihood(ours), 0),
         1e-3,
-        rounds=2,
     )
 
 
@@ -134,20 +132,20 @@ def least_likely() -> Workload:
         }
         return float(np.abs(lowest.log_density.to_numpy() - sorted(plain.values())[:100]).max())
 
-    return Workload(ours, peer, error, 1e-9, rounds=2)
+    return Workload(ours, peer, error, 1e-9)
 
 
 def plain_cdf(x: np.ndarray, queries: np.ndarray, h: float, kernel: str) -> np.ndarray:
     from scipy import stats
 
-    window = {
+    distribution = {
         "hypercube": stats.uniform(-0.5, 1),
         "triangular": stats.triang(0.5, -1, 2),
         "epanechnikov": stats.beta(2, 2, -1, 2),
         "cosine": stats.anglit(0, 4 / np.pi),
         "exponential": stats.laplace(),
     }[kernel]
-    return np.array([window.cdf((q - x) / h).mean() for q in queries])
+    return np.array([distribution.cdf((q - x) / h).mean() for q in queries])
 
 
 def cdf_at_rows(kernel: str) -> Workload:
@@ -185,8 +183,8 @@ def bounded(d: int, bandwidth: float | str) -> Workload:
 TABLE: list[Row] = [
     ("Exact Gaussian, 20,000 × 5,000, d = 8", "SciPy", 6, partial(exact_gaussian, 8)),
     ("Exact Gaussian, 20,000 × 5,000, d = 32", "SciPy", 12, partial(exact_gaussian, 32)),
-    ("1,000,000 rows at themselves, d = 2", "KDEpy", 1, at_own_rows),
-    ("1,000,000 rows onto a 256² grid", "KDEpy", 0.33, onto_grid),
+    ("1,000,000 rows at themselves, d = 2", "KDEpy", 1.7, at_own_rows),
+    ("1,000,000 rows onto a 256² grid", "KDEpy", 0.8, onto_grid),
     (
         "10 neighbours, 200,000 × 100,000, d = 3",
         "scikit-learn",

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import densify
-from benchmarks.workloads.base import Row, Workload, normal
+from benchmarks.workloads.base import TENTH, Row, Workload, normal
 
 COLUMNS = 20
 TEST_ROWS = 5_000
@@ -30,7 +30,7 @@ def our_fit(n: int) -> partial:
     return partial(densify.fit_classifier, *labelled_table(n, seed=0), model="kernel-machine")
 
 
-def beside_catboost(n: int, rounds: int) -> Workload:
+def beside_catboost(n: int) -> Workload:
     """The error is our Brier score over CatBoost's."""
     x, y = labelled_table(n, seed=0)
 
@@ -39,12 +39,12 @@ def beside_catboost(n: int, rounds: int) -> Workload:
 
         return CatBoostClassifier(verbose=False, allow_writing_files=False).fit(x, y)
 
-    return Workload(our_fit(n), peer, brier_ratio, MOST_BRIER_RATIO, rounds)
+    return Workload(our_fit(n), peer, brier_ratio, MOST_BRIER_RATIO)
 
 
 def beside_a_tenth(n: int) -> Workload:
     """More rows must not predict worse."""
-    return Workload(our_fit(n), our_fit(n // 10), brier_ratio, allowed=1.0, rounds=1)
+    return Workload(our_fit(n), our_fit(n // 10), brier_ratio, allowed=1.0)
 
 
 def brier_ratio(ours: object, theirs: object) -> float:
@@ -52,9 +52,9 @@ def brier_ratio(ours: object, theirs: object) -> float:
 
 
 TABLE: list[Row] = [
-    ("Kernel machine, 300 × 20", "CatBoost", 2, partial(beside_catboost, 300, rounds=3)),
-    ("Kernel machine, 1,500 × 20", "CatBoost", 2, partial(beside_catboost, 1_500, rounds=3)),
-    ("Kernel machine, 15,000 × 20", "CatBoost", 1, partial(beside_catboost, 15_000, rounds=2)),
-    ("Kernel machine, 80,000 × 20", "CatBoost", 1, partial(beside_catboost, 80_000, rounds=1)),
-    ("Kernel machine, 150,000 × 20", "itself, on a tenth", 0.067, partial(beside_a_tenth, 150_000)),
+    ("Kernel machine, 300 × 20", "CatBoost", 2, partial(beside_catboost, 300)),
+    ("Kernel machine, 1,500 × 20", "CatBoost", 2, partial(beside_catboost, 1_500)),
+    ("Kernel machine, 15,000 × 20", "CatBoost", 1, partial(beside_catboost, 15_000)),
+    ("Kernel machine, 80,000 × 20", "CatBoost", 1, partial(beside_catboost, 80_000)),
+    ("Kernel machine, 150,000 × 20", *TENTH, partial(beside_a_tenth, 150_000)),
 ]

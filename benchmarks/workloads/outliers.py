@@ -48,9 +48,9 @@ def monitor() -> Workload:
         """The share of the planted rows that are not flagged for the planted cell."""
         return float(1 - ours.reason[:PLANTED].str.contains("spending").mean())
 
-    return Workload(lambda: densify.fit_outliers(table).score(), peer, error, 0.05, rounds=2)
+    return Workload(lambda: densify.fit_outliers(table).score(), peer, error, 0.05)
 
 
 TABLE: list[Row] = [
-    ("Outliers with reasons, 100,000 × 10 mixed", "IsolationForest", None, monitor),
+    ("Outliers with reasons, 100,000 × 10 mixed", "Isolation Forest", None, monitor),
 ]
