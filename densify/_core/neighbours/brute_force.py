@@ -9,12 +9,15 @@ categories, and chunks of them that differ too much from a block of queries are 
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from densify._core import distances
 from densify._core.arrays import Array, Bools, Floats, Ints, spans, thinned
 from densify._core.distances import ProductSquares, differing_indicators, split_codes
+from densify._core.neighbours.shared_levels import SharedLevelSearch
+from densify._core.neighbours.tree import TreeSearch
 from densify._core.ordering import distinct_rows
 
 BLOCK_QUERIES, FEWEST_QUERIES = 256, 32  # in one matrix product
@@ -27,6 +30,10 @@ COST_OF_A_POINT = 30  # of ranking it once it is rescored, likewise
 # The k-th least of the minima of 4k random sets of points has about 1.15 k points below it.
 SETS_PER_NEIGHBOUR = 4
 FEWEST_SETS = 64
+# A query goes to a tree if it would rescore more than both of these.
+SHARE_WORTH_RESCORING = 1 / 16  # of the points
+BLURRED_SURPLUS = 50  # groups for each neighbour
+USUAL_SURPLUS = 4  # A block with no more than this on average is not looked into.
 
 FEWEST_CHUNKS_TO_SKIP = 8
 ROWS_TO_FIND_ONE_HOT_COLUMNS = 512
@@ -77,6 +84,10 @@ class BruteForceSearch:
         rows = np.empty((len(queries), count), np.intp)
 
         for block, chunks, is_near in self._near_groups(queries, count):
+            if len(blurred := self._blurred(is_near, count)):
+                is_near[:, blurred] = False
+                exact, rows[block[blurred]] = self._tree.nearest(queries[block[blurred]], count)
+                squares[block[blurred]] = exact**2
             for own, points in self._candidates(chunks, is_near):
                 found = self._rescore(queries[block[own]], points, count)
                 squares[block[own]], rows[block[own]] = found
@@ -106,6 +117,19 @@ class BruteForceSearch:
                 chunks = chunks[is_needed.any(axis=0)]
             least = self._screen(queries[block], chunks)
             yield block, chunks, least <= self._radii(queries[block], least, count)
+
+    def _blurred(self, is_near: Bools, count: int) -> Ints:
+        """Queries whose neighbours float32 cannot part, as in a cluster far from the centre."""
+        most = max(SHARE_WORTH_RESCORING * len(self._rows) / self._size, BLURRED_SURPLUS * count)
+        if np.count_nonzero(is_near) <= max(most, USUAL_SURPLUS * count * is_near.shape[1]):
+            return np.empty(0, np.intp)
+        return np.flatnonzero(np.count_nonzero(is_near, axis=0) > most)
+
+    @cached_property
+    def _tree(self) -> TreeSearch | SharedLevelSearch:
+        if coded_columns := self._codes.shape[1]:
+            return SharedLevelSearch(np.c_[self._numbers, self._codes], coded_columns, 2)
+        return TreeSearch(self._numbers, 2)
 
     def _blocks(self, numbers: Ints) -> list[Ints]:
         return [numbers[span] for span in spans(len(numbers), self._at_once)]

@@ -23,6 +23,7 @@ MOST_DIMENSIONS_IN_DOUBLE_PRECISION = 4
 BLOCK_QUERIES = 256
 LEAST_EXPONENT = -70.0  # A float32 slows down below e⁻⁸⁷.
 LOG_LEAST_MEAN_KERNEL = -40.0  # Beside such a mean, terms that were raised to e⁻⁷⁰ add nothing.
+LOG_USUAL_MEAN_KERNEL = -4.0  # A query that would fail even at this is not tried.
 LARGEST_SINGLE_FACTOR = 1e6  # times the largest square, it must fit a float32
 
 
@@ -93,8 +94,9 @@ class _SingleGaussianSums:
             return log_means
         factor = math.exp(self._log_sharpness) / 2
         order = self._squares.visiting_order(points)
-        least_errors = factor * self._squares.rounding(points, np.zeros(len(points)))
-        hopeful = order[least_errors[order] < self._allowed]
+        usual_squares = np.full(len(points), -LOG_USUAL_MEAN_KERNEL / factor)
+        usual_errors = factor * self._squares.rounding(points, usual_squares)
+        hopeful = order[usual_errors[order] < self._allowed]
         blocks = [hopeful[span] for span in spans(len(hopeful), BLOCK_QUERIES)]
         found = map_blocks(lambda own: self._log_means(points[own], factor), blocks, "Summing")
         for own, values in zip(blocks, found, strict=True):

@@ -92,10 +92,18 @@ def test_chunks_of_other_categories_are_skipped_safely(
     assert share == 1 if fewest_chunks > 1 else share < (0.8 if (spread, count) == (0.3, 3) else 2)
 
 
-def test_rows_that_single_precision_cannot_part(rng):
+@pytest.mark.parametrize("coded_columns", [0, 1])
+@pytest.mark.parametrize("surplus", [50, 10**6])
+def test_rows_that_single_precision_cannot_part(coded_columns, surplus, rng, monkeypatch):
+    monkeypatch.setattr(brute_force, "BLURRED_SURPLUS", surplus)
     x = rng.normal(size=(2000, 10)) * 1e-3 + rng.integers(3, size=(2000, 1)) * 7.3
-    found, _ = brute_force.BruteForceSearch(x, 4).nearest(x[:200], 4)
-    assert_allclose(found, np.sort(cdist(x[:200], x))[:, :4], rtol=1e-12)
+    codes = rng.integers(2, size=(2000, coded_columns))
+    plain = np.sqrt(cdist(x[:200], x) ** 2 + 2 * np.any(codes[:200, None] != codes, axis=2))
+    search = brute_force.BruteForceSearch(np.c_[x, codes], 4, coded_columns)
+    found, rows = search.nearest(np.c_[x, codes][:200], 4)
+    assert_allclose(found, np.sort(plain)[:, :4], rtol=1e-12)
+    assert_allclose(found, np.take_along_axis(plain, rows, axis=1), rtol=1e-12)
+    assert ("_tree" in vars(search)) == (surplus == 50)
 
 
 def test_whitening_without_labels_is_the_mahalanobis_distance(rng):
