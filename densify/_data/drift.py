@@ -4,6 +4,7 @@ A query must fit its model's schema, or be refused. Here a mismatch is a finding
 lost or added, or that changed from numbers to text, is kept with a few words on what happened.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,9 +19,10 @@ from densify._data.schema import ColumnChoice, is_counter, rejoined
 from densify._data.spelling import folded, item_names
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError
-from densify._feedback import counted, listed, notice, warn
+from densify._feedback import counted, listed, notice
 from densify._setting_names import command_only, setting
 
+_SAVED_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # by R or pandas
 _TYPE_NAMES = {"categories": "text", "free text": "text", "uneven lists": "lists"}
 
 
@@ -161,17 +163,20 @@ def _named(
 def _default_columns(
     matched: list[list[_Source]], free: list[int], categorical: list[int], tables: int
 ) -> list[int]:
-    """All but those that differ between any two tables, such as order numbers and dates."""
+    """All but those that differ between any two tables, such as order numbers and dates.
+
+    A column that only one table has is a finding whatever it holds, unless it is a saved index.
+    """
     chosen, left_out = [], defaultdict(list)
     for number in free:
         first = matched[number][0]
-        reason = None if number in categorical else _reason_to_leave_out(matched[number])
+        is_alone = len(matched[number]) < tables and not _SAVED_INDEX.fullmatch(first.name)
+        is_kept = is_alone or number in categorical
+        reason = None if is_kept else _reason_to_leave_out(matched[number])
         if reason is None:
             chosen.append(number)
             continue
         left_out[reason].append(first.name or f"column {first.column + 1}")
-        if len(matched[number]) < tables and first.name and reason != "empty":
-            warn(f"only {first.table.origin.name} has {first.name!r}, which is not compared")
     if left_out:
         each = "; ".join(f"{listed(names)} ({reason})" for reason, names in left_out.items())
         notice(f"left out {each}; name a column in {setting('columns')} to compare it")

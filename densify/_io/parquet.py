@@ -23,7 +23,7 @@ BATCH_CELLS = 1 << 21
 BUFFER_BYTES = 1 << 18  # for each column. Without a buffer, Arrow holds a whole row group.
 SEARCHED_BYTES = 1 << 22  # A file's optional indexes make the place of a joint this uncertain.
 _END_AND_START = b"PAR1PAR1"
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 _BRACKETS = {"left": "[)", "right": "(]", "both": "[]", "neither": "()"}  # by the closed end
 
 
@@ -173,7 +173,7 @@ def _whole_file(source: Source, request: Request, file: Any) -> ParquetPart:
         for j, own in enumerate(fields)
         if not (
             own.name in index
-            and _UNNAMED_INDEX.fullmatch(own.name)
+            and UNNAMED_INDEX.fullmatch(own.name)
             and pa.types.is_integer(own.type)
             and not _pandas_type(own)
         )

@@ -25,7 +25,7 @@ from densify._feedback import counted, listed, listener, warn
 from densify._io.compression import unpacked_name
 from densify._io.csv.reader import read_csv
 from densify._io.json_lines import read_json_lines
-from densify._io.parquet import PARQUET_SUFFIXES, parquet_parts, read_parquet
+from densify._io.parquet import PARQUET_SUFFIXES, UNNAMED_INDEX, parquet_parts, read_parquet
 from densify._io.request import (
     LAYOUT_OPTIONS,
     Expected,
@@ -66,6 +66,8 @@ _OTHER_FORMATS = {
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 TRANSACTION_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
+_Positions = dict[tuple[str, int], int]
+
 
 @dataclass(frozen=True)
 class InputFile:
@@ -100,12 +102,15 @@ class _Reordered:
 
     part: Part
     names: tuple[str, ...]
-    order: tuple[int, ...]
+    order: tuple[int | None, ...]
     origin: Origin
 
     def read(self) -> Table:
         table = self.part.read()
-        columns = tuple(table.columns[j] for j in self.order)
+        columns = tuple(
+            CodedColumn.constant("", len(table)) if j is None else table.columns[j]
+            for j in self.order
+        )
         return Table(self.names, columns, self.origin, table.lines)
 
 
@@ -187,8 +192,8 @@ def _for_later_files(request: Request, names: tuple[str, ...], first: Origin) ->
     return replace(request, expected=Expected(names, categories, first), needed=needed)
 
 
-def _order_of(part: Part, names: tuple[str, ...], first: Origin) -> tuple[int, ...]:
-    """Where each column of the first file is in a later one."""
+def _order_of(part: Part, names: tuple[str, ...], first: Origin) -> tuple[int | None, ...]:
+    """Where each column of the first file is in a later one. An unnamed index may be in either."""
     name = part.origin.name
     if not part.origin.headed:
         if len(part.names) != len(names):
@@ -201,19 +206,24 @@ def _order_of(part: Part, names: tuple[str, ...], first: Origin) -> tuple[int, .
     exactly = Counter(part.names) == Counter(names)
     theirs, ours = _keys(part.names, exactly), _keys(names, exactly)
     faults = []
-    if lacking := [names[j] for key, j in ours.items() if key not in theirs]:
+    if lacking := _unmatched(names, ours, theirs):
         faults.append(f"lacks {listed(lacking)}")
-    if extra := [part.names[j] for key, j in theirs.items() if key not in ours]:
+    if extra := _unmatched(part.names, theirs, ours):
         faults.append(f"has {listed(extra)} as well")
     if faults:
         raise DensifyError(
             f"{name} does not have the columns of {first.name}: it {', and '.join(faults)}; "
             "files that are read as one table need the same columns, in any order"
         )
-    return tuple(theirs[key] for key in ours)
+    return tuple(map(theirs.get, ours))
 
 
-def _keys(names: Sequence[str], exactly: bool) -> dict[tuple[str, int], int]:
+def _unmatched(names: Sequence[str], own: _Positions, other: _Positions) -> list[str]:
+    absent = (names[j] for key, j in own.items() if key not in other)
+    return [name for name in absent if not UNNAMED_INDEX.fullmatch(name)]
+
+
+def _keys(names: Sequence[str], exactly: bool) -> _Positions:
     """Each column's position, by its name and by how many columns before it have that name."""
     seen: Counter[str] = Counter()
     positions = {}

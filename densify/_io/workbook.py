@@ -41,7 +41,7 @@ Place = tuple[int, int]  # a row and a column, from 0
 
 @dataclass(frozen=True)
 class _Sheet:
-    """The rows that are not blank, by their number from 0, without an empty margin on the left."""
+    """The rows that are not blank, by their number from 0, without the empty margins."""
 
     rows: dict[int, list[Any]] = field(default_factory=dict)
     merged: list[tuple[Place, Place]] = field(default_factory=list)  # opposite corners
@@ -236,9 +236,12 @@ class _Workbook:
         margin = 0
         while rows and all(row[margin] is None for row in rows.values()):
             margin += 1
+        end = len(grid[0])
+        while rows and all(row[end - 1] is None for row in rows.values()):
+            end -= 1
         left += margin
         return _Sheet(
-            {number: row[margin:] for number, row in rows.items()},
+            {number: row[margin:end] for number, row in rows.items()},
             [((a, b - left), (c, d - left)) for (a, b), (c, d) in read.merged_cell_ranges or ()],
             [(letters + digits).decode() for letters, digits in uncomputed],
         )

@@ -55,11 +55,11 @@ def test_identifiers_and_dates_are_compared_only_if_named(cli, tables):
     assert cli("drift old.csv new.csv -x price").column("column") == ["shop"]
 
 
-def test_a_lost_identifier_gets_a_warning(cli, tables):
-    result = cli(
-        "drift old.csv cut.csv", cut=tables["same"].drop(columns="day").to_csv(index=False)
-    )
-    assert "only old.csv has 'day'" in result.err
+def test_a_lost_date_or_identifier_is_drift_but_a_saved_index_is_not(cli, tables):
+    cut = tables["same"].drop(columns=["day", "OrderID"]).to_csv(index=True)
+    result = cli("drift old.csv cut.csv", cut=cut)
+    changes = dict(zip(result.column("column"), result.column("change"), strict=True))
+    assert changes == {"day": "lost column", "OrderID": "lost column", "price": "", "shop": ""}
 
 
 def test_the_way_a_file_is_saved_is_no_drift(cli, tables):

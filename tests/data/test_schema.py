@@ -37,6 +37,7 @@ def schema_of(table, *columns):
         ("p\tn\n250,000\t1\n1,200,000\t2\n", "p\tn\n250,000\t1\n", [250_000]),
         ("p\tn\n1,25\t1\n2,5\t2\n", "p\tn\n1,234\t1\n", [1.234]),
         ("p;n\n1.250,5;1\n2,5;2\n", "p;n\n1.234;1\n", [1234]),
+        ("p;n\n250,000;1.5\n1,200,000;2\n", "p;n\n250,000;1\n", [250_000]),
         # The query's own file, or its own cells, show another style.
         ("p;n\n1.250,5;1\n2,5;2\n", "p,n\n1.234,1.5\n", [1.234]),
         ("p;n\n250.000;1\n1.200.000;2\n", "p,n\n250000.5,1\n7,2\n", [250_000.5, 7]),
@@ -88,6 +89,11 @@ def test_a_saved_classifier_reads_dates_that_it_never_saw(cli):
 def test_a_column_of_1_or_blank_is_a_category():
     table = table_of("tick,same,x\n1,1,5\n,1,\n1,1,6\n")
     assert [feature.levels for feature in schema_of(table).features] == [("1",), None, None]
+
+
+def test_a_column_of_1_or_blank_costs_a_density_no_row(cli):
+    got = cli("parzen t.csv --report summary", t="tick,x\n1,5\n,7\n1,6\n,9\n")
+    assert (got.column("column"), got.column("n")) == (["x"], ["4"])
 
 
 def test_durations_past_a_day_are_seconds():

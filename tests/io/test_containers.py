@@ -96,6 +96,9 @@ def test_an_unnamed_index_is_a_column_only_if_it_is_no_row_number():
     frame.set_axis(list("abcd")).to_parquet("named.parquet")
     assert columns_of("filtered.parquet", "whole.parquet") == {"v": list("1241234")}
     assert columns_of("named.parquet")["__index_level_0__"] == list("abcd")
+    assert columns_of("whole.parquet", "named.parquet") == {"v": list("12341234")}
+    joined = columns_of("named.parquet", "whole.parquet")
+    assert joined == {"__index_level_0__": [*"abcd", "", "", "", ""], "v": list("12341234")}
 
 
 def test_periods_and_intervals_with_and_without_pandas_loaded(cli):
@@ -254,6 +257,13 @@ def test_a_stray_cell_is_named_before_it_takes_the_memory():
     sheet.parent.save("t.xlsx")
     with pytest.raises(DensifyError, match="cell Z1048576"):
         columns_of("t.xlsx")
+
+
+def test_a_stray_cell_far_to_the_right():
+    sheet = new_sheet([["x"], *([row] for row in range(40))])
+    sheet["XFD3"] = " "
+    sheet.parent.save("t.xlsx")
+    assert columns_of("t.xlsx") == {"x": list(map(str, range(40)))}
 
 
 def test_a_far_date_and_a_new_kind_of_error_do_not_stop_a_workbook():

@@ -234,7 +234,7 @@ def _read(table: Table, column: int) -> tuple[Floats, NumberStyle]:
 
 def _is_in_dialect(table: Table, column: int, fitted: NumberStyle) -> bool:
     """False for typed numbers, and where the user or the query's file says otherwise."""
-    mark = table.origin.decimal
+    mark = None if table.origin.decimal_guessed else table.origin.decimal
     is_foreign = table.origin.decimal_given or fitted.file_mark not in (None, mark)
     return table.columns[column].is_text and (mark in (None, fitted.mark) or not is_foreign)
 

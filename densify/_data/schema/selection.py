@@ -190,6 +190,8 @@ def _default_columns(
             left_out["identifiers"].append(name or f"column {column + 1}")
             continue
         kind = cells.kind_of(table, column)
+        if for_density and kind == "numbers" and not _is_quantity(table, column, kind):
+            kind = "categories"
         if column in categorical or kind in wanted:
             chosen[column] = kind
         else:

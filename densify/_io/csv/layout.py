@@ -102,6 +102,7 @@ def sniff(
         decimal,
         bool(options.decimal),
         frozenset(options.na),
+        decimal_guessed=not (options.decimal or find_decimal_mark(rows, "")),
     )
     return replace(layout, titles=sample_rows([declaration], delimiter) + layout.titles), origin
 
@@ -260,7 +261,8 @@ def column_names(rows: list[Row], headed: bool) -> list[str]:
     if headed and below and usual_width(rows) == len(names) + 1 and _has_row_names(below):
         names.insert(0, "")  # R's write.table gives its row names no heading.
     # Separators that trail every row make no column.
-    while not any(any(row.cells[len(names) - 1 :]) for row in rows) and not (headed and names[-1]):
+    filled = max((j for row in rows for j, cell in enumerate(row.cells, 1) if cell), default=0)
+    while len(names) > filled and not (headed and names[-1]):
         names.pop()
     return names
 
