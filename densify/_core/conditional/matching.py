@@ -37,14 +37,14 @@ from densify._core.workers import map_blocks
 DESIGNS = (OBLIQUE, BY_COLUMN)
 FEWEST_FITTED_ROWS, MOST_FITTED_ROWS = 5, 10_000
 PLACED_ROWS = 20_000  # at once
-POOLS = 6  # in each half. A row sees only one, so that it cannot follow any real row closely.
-FEWEST_POOL_DONORS = 25
+POOLS = 4  # in each half. A row sees only one, so that it cannot follow any real row closely.
+FEWEST_POOL_DONORS = 50
 POOL_DONORS_PER_LEVEL = 8  # of a category, so that a pool holds nearly all its levels
 CELL_DONORS = 200  # An assignment takes cubic time, so a large pool is cut into cells.
 METRIC_SHARE = 0.1  # the spread of the learned metric's part of a point; a target's is about 1
 METRIC_AXES = 12
 TIE_BREAK = 1e-5  # of a coordinate
-REUSE_COST = 0.25  # in mean squared errors of prediction: a match may be half an error off
+REUSE_COST = 0.6  # in mean squared errors of prediction
 BREACH_COST = 1e3  # more than any squared distance
 RESCUE_TRIES = 8  # for each rule
 
