@@ -89,11 +89,14 @@ class OneHot:
 
     def of(self, x: Floats) -> Floats:
         """A level with no indicator gets each indicator's mean, which favours none."""
-        codes = x[:, self.sources]
-        matches = np.where(self.levels == MISSING_LEVEL, np.isnan(codes), codes == self.levels)
-        _, starts, owners = np.unique(self.sources, return_index=True, return_inverse=True)
-        known = np.logical_or.reduceat(matches, starts, axis=1)[:, owners] | self.of_missing
-        return np.where(known, matches, self.shares)
+        indicators = np.empty((len(self.sources), len(x)))
+        for source in np.unique(self.sources):
+            own, codes = self.sources == source, x[:, source]
+            levels = self.levels[own, None]
+            matches = np.where(levels == MISSING_LEVEL, np.isnan(codes), codes == levels)
+            known = matches.any(axis=0) | self.of_missing[own].any()
+            indicators[own] = np.where(known, matches, self.shares[own, None])
+        return indicators.T
 
 
 @stored("machine-features", "numbers", "ramps", "indicators")

@@ -41,16 +41,17 @@ LEAST_ERROR_GAIN = 1e-5  # Relative gains below this are rounding.
 TEST_FOLDS = 5  # On a large table, one of so many folds is held out.
 LEAST_TEST_GROUPS = 20  # Fewer say too little of how groups differ.
 LANDMARKS = 700
-MOST_NYSTROM_POINTS = 30_000
+NYSTROM_POINTS = 12_000  # that it is fitted to
 NYSTROM_BLOCK_POINTS = 2_000
 NYSTROM_RIDGE = 0.3
 JITTER = 3e-3  # keeps the coefficients small where landmarks nearly coincide
-CELL_POINTS = 800
+CELL_POINTS = 700
 NEIGHBOURHOOD_POINTS = 600
 LOCAL_ROUNDS = 3
 LOCAL_FITS = 6  # in each of those rounds
 RIDGE_FITS = 2
-EFFORT_POINTS, MOST_EFFORT = 30_000, 3  # Beyond this size, the rounds and ridge fits grow with it.
+# Past so many points, NYSTROM_POINTS, LOCAL_ROUNDS and RIDGE_FITS grow in step, up to threefold.
+EFFORT_POINTS, MOST_EFFORT = 30_000, 3
 STAGES = 2  # of a design, for the progress bar
 
 
@@ -225,7 +226,7 @@ def fit_nystrom(problem: Problem, metric: Floats, train: Ints) -> tuple[KernelSu
 
     B holds the landmarks' kernels at the training points, and W the weights.
     """
-    train = problem.points.subsample(train, MOST_NYSTROM_POINTS)
+    train = problem.points.subsample(train, round(NYSTROM_POINTS * _effort(problem)))
     landmarks = problem.basis(metric, problem.points.subsample(train, LANDMARKS))
     size = len(landmarks.points)
     blocks = [train[block] for block in spans(len(train), NYSTROM_BLOCK_POINTS)]

@@ -29,13 +29,12 @@ def kernel_matrix(kernel: Kernel, u: Array, v: Array) -> Array:
     """φ(‖uᵢ − vⱼ‖): exp(−r), or exp(−r²)."""
     left = np.column_stack([u, np.vecdot(u, u), np.ones(len(u), u.dtype)])
     right = np.column_stack([-2 * v, np.ones(len(v), v.dtype), np.vecdot(v, v) + LEAST_DISTANCE**2])
-    matrix: Array = left @ right.T  # ‖u‖² − 2u·v + ‖v‖², as one product
+    matrix: Array = left @ -right.T  # −(‖u‖² − 2u·v + ‖v‖²), as one product
     for block in spans(len(u), CACHED_CELLS // len(v)):
         part = matrix[block]
-        np.abs(part, out=part)
         if kernel == "exponential":
-            np.sqrt(part, out=part)
-        np.exp(np.negative(part, out=part), out=part)
+            np.negative(np.sqrt(np.abs(part, out=part), out=part), out=part)
+        np.exp(part, out=part)
     return matrix
 
 

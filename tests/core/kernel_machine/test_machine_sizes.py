@@ -22,7 +22,7 @@ def lowered_sizes(monkeypatch):
     for module, name, size in [
         (fitting, "MOST_EXACT_POINTS", 600),
         (fitting, "LANDMARKS", 140),
-        (fitting, "MOST_NYSTROM_POINTS", 450),
+        (fitting, "NYSTROM_POINTS", 320),
         (fitting, "NYSTROM_BLOCK_POINTS", 200),
         (fitting, "CELL_POINTS", 200),
         (fitting, "NEIGHBOURHOOD_POINTS", 120),
