@@ -55,7 +55,7 @@ MASKED_SHARE = 0.02  # A cluster of up to this share of the rows cannot mask its
 FENCE_LEVEL, FENCE_FACTOR = 0.9, 1.5
 WEIGHT_POWER = 10
 
-TRIMMING_ROWS = 600
+TRIMMING_ROWS = 1_000
 TRIMMING_NEIGHBOUR_SHARE = 0.1
 KEPT_SHARES = (0.8, 0.6)  # at the first step, and at the second
 TRIMMED_VARIANCE_FACTOR = 2.0
