@@ -4,13 +4,28 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 OLDEST := .venv-oldest
+DENSIFY := $(VENV)/bin/densify
+SIMULATED := sample_data/simulated
 
-.PHONY: demo test test-oldest lint bench experiments clean
+.PHONY: demo docs test test-oldest lint bench experiments clean
 
 demo: $(VENV)/.plot
-	$(BIN)/densify parzen sample_data/penguins.csv -c flipper_length_mm --by species --at 200 --plot
-	$(BIN)/densify classify sample_data/iris.csv -m lda
-	$(BIN)/densify compare sample_data/penguins.csv
+	@echo; echo "== What does each species weigh?"
+	$(DENSIFY) parzen sample_data/penguins.csv -c body_mass_g --by species --report modes --plot -q
+	@echo; echo "== What will these houses sell for?"
+	$(DENSIFY) regress $(SIMULATED)/houses.csv -t price --query $(SIMULATED)/listings.csv --explain -q
+	@echo; echo "== Which orders are faulty?"
+	$(DENSIFY) outliers $(SIMULATED)/february.csv --lowest 2 -q
+	@echo; echo "== What has changed since January?"
+	$(DENSIFY) drift $(SIMULATED)/january.csv $(SIMULATED)/february.csv -q
+	@echo; echo "== How large is each animal's home range, in square km?"
+	$(DENSIFY) parzen $(SIMULATED)/positions.csv --geo lon,lat --by animal --report regions --plot -q
+	@echo; echo "== Which model tells the wines apart?"
+	$(DENSIFY) compare sample_data/wine.csv -q
+
+# Rewrites the manual's references, shown outputs and pictures. PAGES=README.md runs only that page.
+docs: $(VENV)/.dev
+	$(BIN)/python -m docs.tools $(PAGES)
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto

@@ -1,4 +1,4 @@
-# Five experiments, each leaving results/NAME.csv and results/NAME.png. See docs/experiments.md.
+# Five experiments, each leaving results/NAME.csv and results/NAME.png. See docs/guides/simulations.md.
 DENSIFY ?= densify
 PYTHON ?= python3
 D := $(DENSIFY)
@@ -30,7 +30,7 @@ results/parts/convergence-%.csv: results/parts/test-1.csv results/parts/test-2.c
 results/convergence.csv: $(foreach d,1 2,$(SIZES:%=results/parts/convergence-$d-%.csv))
 	$(STACK)
 
-# 2. The window's width: eight rows, from spikes to a flat estimate.
+# 2. The bandwidth: eight rows, from spikes to a flat estimate.
 results/parts/eight.csv:
 	$(D) simulate bimodal -n 8 -o $@
 

@@ -1,39 +1,73 @@
-"""The manual says what the program does."""
+"""The manual says what the program does. `make docs` refreshes what it shows."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
 
 from densify import _limits
 from densify._cli.main import densify
-from densify._io.model_files.archive import all_record_kinds
+from docs.tools.examples import PAGES, ROOT, has_examples, run_page, same_output
+from docs.tools.references import current_pages
 
-ROOT = Path(__file__).parent.parent
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+USERS_PAGES = [page for page in PAGES if page.name not in ("architecture.md", "benchmarks.md")]
 
 
-def page(name):
+def text_of(name):
     return (ROOT / name).read_text("utf-8")
 
 
-def blocks(name, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page(name), re.DOTALL | re.MULTILINE)
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
-@pytest.fixture(autouse=True)
-def _at_the_top_of_the_repository(scratch):
-    Path("sample_data").symlink_to(ROOT / "sample_data")
+@pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page)], ids=name_of)
+def test_the_examples_run_and_give_what_is_shown(page, tmp_path):
+    for example in run_page(page, tmp_path):
+        assert example.is_current, f"{example.command}{example.printed}differs; run `make docs`"
+    shown = set(re.findall(r"images/([\w-]+\.png)\)", text_of(page)))
+    assert shown <= {picture.name for picture in tmp_path.glob("*.png")}
 
 
-def test_the_options_are_the_real_ones():
-    rows = [line for name in PAGES for line in page(name).splitlines() if line.startswith("| `-")]
-    first_cells = " ".join(row.split(" | ")[0] for row in rows)
+@pytest.mark.parametrize(
+    ("printed", "same"),
+    [
+        ("rmse  n\n────────\n0.5012   3", True),
+        ("rmse n\n──\n0.5200 3", False),
+        ("rmse n\n──\n0.5000 4", False),
+        ("mae n\n──\n0.5000 3", False),
+        ("rmse n\n──\n0.5000", False),
+    ],
+)
+def test_shown_output_may_differ_only_by_rounding(printed, same):
+    assert same_output("rmse n\n──\n0.5000 3", printed) == same
+
+
+def test_the_generated_pages_are_current():
+    stale = [name_of(page) for page, text in current_pages().items() if text_of(page) != text]
+    assert stale == [], "run `make docs`"
+
+
+def test_each_command_has_a_question_and_each_answer_parses():
+    answers = re.findall(r"\? \| `(.+?)` \|", text_of("docs/commands.md"))
+    lines = [shlex.split(answer) for answer in answers]
+    assert {name for name, *_ in lines} == set(densify.commands)
+    for name, *arguments in lines:
+        command = densify.commands[name]
+        command.make_parser(click.Context(command)).parse_args(arguments)
+
+
+@pytest.mark.parametrize("page", USERS_PAGES, ids=name_of)
+def test_a_page_names_only_real_flags_and_no_private_module(page):
     options = [option for command in densify.commands.values() for option in command.params]
     real = {flag for option in options for flag in option.opts + option.secondary_opts}
-    assert set(re.findall(r"`(-[\w-]+)", first_cells)) == real - {"file", "name"}
+    of_other_tools = {"--help", "--sshlogin"}
+    assert set(re.findall(r"`(--[a-z][\w-]*)", text_of(page))) <= real | of_other_tools
+    assert re.findall(r"\b_(?:api|cli|core|data|io|models)\b", text_of(page)) == []
 
 
 @pytest.mark.parametrize("command", densify.commands)
@@ -41,40 +75,30 @@ def test_each_help_has_examples(command, cli):
     assert "Examples:" in cli(f"{command} -h").out
 
 
-def scripts(name):
-    """The shell blocks that start with densify, or with a common tool that feeds it."""
-    starts = ["densify", "gzip", "printf", "awk", "head"]
-    if shutil.which("parallel"):
-        starts.append("parallel")
-    return [block for block in blocks(name, "sh") if block.startswith(tuple(starts))]
+def test_the_limits_are_the_real_ones():
+    limits = [value for name, value in vars(_limits).items() if name.isupper()]
+    assert [limit for limit in limits if f"| {limit:,} |" not in text_of("docs/input.md")] == []
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if scripts(name)])
-def test_the_commands_run(name, shell):
-    assert all(shell(script).returncode == 0 for script in scripts(name))
+def anchors_of(page):
+    prose = re.sub(r"^```.*?^```", "", text_of(page), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_the_readmes_output_is_real(cli):
-    for block in blocks("README.md", "console"):
-        command, *shown = block.splitlines()
-        printed = cli(command.removeprefix("$ densify ") + " --format table").out
-        assert printed.split() == " ".join(shown).split()
-
-
-def test_the_makefile_recipe(shell):
-    Path("Makefile").write_text(*blocks("docs/recipes.md", "make"))
-    assert shell("make -s -j2 && cut -d, -f1 scores.csv | uniq").stdout.split() == [
-        "data",
-        "iris",
-        "wine",
-    ]
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "sample_data" / "README.md"], ids=name_of)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
 
 
 @pytest.fixture
 def sharding():
     if not shutil.which("parallel"):
         pytest.skip("needs GNU parallel")
-    (recipe,) = [block for block in blocks("docs/recipes.md", "sh") if block.startswith("parallel")]
+    (recipe,) = re.findall(r"```sh\n(parallel .*?)```", text_of("docs/guides/pipelines.md"), re.S)
     return recipe
 
 
@@ -102,22 +126,3 @@ def test_the_shards_give_the_rows_of_one_run_or_else_fail(sharding, cli, shell):
     Path("query.csv").write_text(query.replace("\n3.0\n", "\noops\n"))
     assert shell("sh recipe.sh || echo failed").stdout == "failed\n"
     assert not Path("scored.csv").exists()
-
-
-def test_the_python_example(capsys):
-    exec("".join(blocks("docs/python.md", "python")), {})
-    assert "Adelie" in capsys.readouterr().out
-
-
-def test_limits_and_records_are_the_real_ones():
-    limits = [value for name, value in vars(_limits).items() if name.isupper()]
-    assert [limit for limit in limits if f"| {limit:,} |" not in page("docs/input.md")] == []
-    for tag, kind in all_record_kinds().items():
-        fields = ", ".join(kind.attributes)
-        assert f"| `{tag}` | {fields} |" in page("docs/model-files.md")
-
-
-def test_links_lead_somewhere():
-    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        targets = re.findall(r"\]\((?!https:)([^)#]+)", page(path))
-        assert [target for target in targets if not (path.parent / target).exists()] == []

@@ -21,7 +21,7 @@ import textwrap
 import tty
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -32,7 +32,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 OTHERS_PAGES = {"benchmarks.md", "architecture.md"}  # Their commands are for developers.
 WIDTH = 100
+IN_A_SHELL = {"|", "||", "&&", "<", ">", "--cluster"}  # A cluster starts processes of its own.
 STANDARD_OUTPUT = 1
+END = b"\0"  # of a run's output
 # Another processor rounds differently, which a fit in single precision magnifies.
 RELATIVE_TOLERANCE = 0.02
 LAST_DIGITS = 2
@@ -124,7 +126,7 @@ def _output_of(command: str) -> str:
     words = shlex.split(command.replace("\\\n", " "), comments=True)
     if not words:
         return ""
-    if words[0] == "densify" and not {"|", "||", "&&", "<", ">"} & set(words):
+    if words[0] == "densify" and not IN_A_SHELL & set(words):
         status, output = _run_at_a_terminal(words[1:])
     else:
         done = subprocess.run(
@@ -150,15 +152,17 @@ def _run_at_a_terminal(arguments: list[str]) -> tuple[int, str]:
     tty.setraw(terminal)
     messages = io.TextIOWrapper(_NoTerminal(terminal, "w"), "utf-8", write_through=True)
     kept = os.dup(STANDARD_OUTPUT)
-    with ThreadPoolExecutor(1) as reader:
-        shown = reader.submit(_read_until_closed, screen)
+    with messages, ThreadPoolExecutor(1) as reader:
+        shown = reader.submit(_read_to_the_end, screen)
         os.dup2(terminal, STANDARD_OUTPUT)
         try:
-            with messages, redirect_stderr(messages):
+            with redirect_stderr(messages):
                 status = run(arguments)
         finally:
             os.dup2(kept, STANDARD_OUTPUT)
             os.close(kept)
+            os.write(terminal, END)
+    os.close(screen)
     return status, shown.result()
 
 
@@ -167,10 +171,8 @@ class _NoTerminal(io.FileIO):
         return False
 
 
-def _read_until_closed(screen: int) -> str:
+def _read_to_the_end(screen: int) -> str:
     shown = b""
-    with suppress(OSError):  # Linux's way of saying that the terminal was closed
-        while part := os.read(screen, io.DEFAULT_BUFFER_SIZE):
-            shown += part
-    os.close(screen)
-    return shown.decode()
+    while not shown.endswith(END):
+        shown += os.read(screen, io.DEFAULT_BUFFER_SIZE)
+    return shown.removesuffix(END).decode()

@@ -56,7 +56,7 @@ def options() -> Iterator[str]:
 def _rows_by_section(command: Any) -> dict[str, list[tuple[str, str]]]:
     context = click.Context(command)
     return {
-        heading: [option.get_help_record(context) for option in section]
+        heading: [option.get_help_record(context) for option in section if not option.hidden]
         for heading, section in command.sections.items()
     }
 
