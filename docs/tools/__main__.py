@@ -10,7 +10,6 @@ from docs.tools.examples import PAGES, ROOT, has_examples, run_page
 from docs.tools.references import current_pages
 
 PICTURE_PIXELS = (960, 960)  # at most
-PICTURE_COLOURS = 128
 
 
 def refresh(page: Path) -> None:
@@ -29,7 +28,7 @@ def save_small(picture: Path, destination: Path) -> None:
     with Image.open(picture) as opened:
         image = opened.convert("RGB")
     image.thumbnail(PICTURE_PIXELS, Image.Resampling.LANCZOS)
-    image.quantize(PICTURE_COLOURS, Image.Quantize.FASTOCTREE).save(destination, optimize=True)
+    image.quantize().save(destination, optimize=True)
 
 
 def main() -> None:

@@ -114,6 +114,8 @@ def _prose(documented: object) -> Iterator[str]:
         if heading == "Args:":
             entries = re.split(r"\n(?=\S)", textwrap.dedent(body))
             yield _table("Parameter", [entry.partition(":")[::2] for entry in entries])
+        elif heading in ("Returns:", "Raises:"):
+            yield f"**{heading}** {textwrap.dedent(body)}"
         elif paragraph:
             yield paragraph
 
