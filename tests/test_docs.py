@@ -90,7 +90,7 @@ def anchors_of(page):
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / file if file else page
-        assert target.exists()
+        assert target.exists(), file
         assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
 
 

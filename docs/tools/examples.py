@@ -40,7 +40,8 @@ RELATIVE_TOLERANCE = 0.02
 LAST_DIGITS = 2
 
 _BLOCK = re.compile(
-    r"^(?:<!-- (?P<mark>not run|needs parallel|varies) -->\n)?```(?P<language>\w+)\n(?P<text>.*?)^```$",
+    r"^(?:<!-- (?P<mark>not run|needs parallel|varies) -->\n)?"
+    r"```(?P<language>\w+)\n(?P<text>.*?)^```$",
     re.DOTALL | re.MULTILINE,
 )
 _COMMAND = r"(?:.*(?:\\|&&|\|)\n)*.*\n"  # with its continuation lines
