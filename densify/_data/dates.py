@@ -17,6 +17,7 @@ from densify._core.arrays import Floats
 from densify._core.records import stored
 from densify._data import cells
 from densify._data.columns import NumberColumn
+from densify._data.spelling import ZONE_NAME
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import warn
@@ -42,17 +43,18 @@ _STAMP = re.compile(rf"(?P<day>.+?)(?:[ T,]+{_TIME} ?{_ZONE})?", re.IGNORECASE)
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)?)?")
 _OFFSET = re.compile(r":\d\d(?:[.,]\d+)? ?(?:UTC|GMT)?[-+](?!00:?(?:00)?$)\d\d(?::?\d\d)?$")
-_NAMED_ZONE = re.compile(r":\d\d(?:\.\d+)?(?: ?[AP]M)?[ \[]([A-Z]{2,4}T|[A-Z]\w+/\w+)\b")
+_NAMED_ZONE = re.compile(rf":\d\d(?:\.\d+)?(?: ?[AP]M)?[ \[]({ZONE_NAME})\b")
 _THREE_NUMBERS = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)(?!\d)")
 
 
-@stored("date_style", "unit", "date_format")
+@stored("date_style", "unit", "date_format", "is_shifted")
 @dataclass(frozen=True)
 class DateStyle:
     """How one column writes its dates or times."""
 
     unit: Unit
     date_format: str | None
+    is_shifted: bool = False  # as in `Times`
 
 
 @dataclass(frozen=True)

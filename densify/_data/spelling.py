@@ -39,7 +39,8 @@ GROUPED = {
 }
 OTHER_MARK = {".": ",", ",": "."}
 _TYPESET_SEPARATORS = "'’\u00a0\u2009\u202f"  # They can be nothing but thousands separators.
-DURATION = re.compile(r"(-?)(\d+):([0-5]\d):([0-5]\d)([.,]\d+)?")  # h:mm:ss
+# h:mm:ss, perhaps after a number of days, as pandas, Python and PostgreSQL write it
+DURATION = re.compile(r"(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d):([0-5]\d)([.,]\d+)?")
 NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.eE+-]*(?:\s*,\s*-?\d[\d.eE+-]*)+\s*\]")  # as in JSON
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -59,6 +60,7 @@ DATE = re.compile(
     rf"|{_YEAR}(?:[-/M]{_MONTH_NUMBER}|[- /]?(?:Q[1-4]|W[0-5]\d|{_MONTH}))",
     re.IGNORECASE,
 )
+ZONE_NAME = r"[A-Z]{2,4}T|[A-Z]\w+/\w+"  # CET, or Europe/Berlin
 WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")  # within a name such as OrderID
 IDENTIFIER = re.compile(
     r"|id|.*_id|index|rownames|unnamed: [\d.]+|__index_level_\d+__", re.IGNORECASE

@@ -190,6 +190,12 @@ class Transform:
             row, feature, message = fault
             column = schema.column_of(table, schema.names[feature])
             raise DensifyError(f"{table.place(row, column)}: {message}")
+        for name, unit in schema.units.items():
+            if self.geo and unit.strip("°º ").upper() in ("W", "S"):
+                raise DensifyError(
+                    f"{table.origin.name}, column {name!r}: the numbers end in {unit!r}; "
+                    f"{setting('geo')} takes west and south as negative numbers"
+                )
 
     def require_positive(
         self, schema: Schema, table: Table, x: Floats, fitted: Bools, for_zeros: str = ""

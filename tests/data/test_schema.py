@@ -241,3 +241,34 @@ def test_an_accent_is_one_level_in_either_unicode_form(scratch):
     Path("t.csv").write_text("x,town\n1,Va\u00eb\n2,Vae\u0308\n3,Oslo\n", "utf-8")
     table = read_table(["t.csv"], Request())
     assert schema_of(table, "town").matrix(table)[:, 0].tolist() == [1, 1, 0]
+
+
+def test_durations_with_days_are_seconds():
+    table = table_of("wait\n0 days 01:00:30\n2 days 00:00:00.25\n-1 days +23:59:58.5\n")
+    assert schema_of(table).matrix(table)[:, 0].tolist() == [3630, 172_800.25, -1.5]
+
+
+@pytest.mark.parametrize("zone", ["CEST", "Europe/Berlin"])
+def test_a_named_zone_is_no_column_of_its_own(zone, cli):
+    text = "seen\n" + "".join(f"2024-06-03 10:0{minute}:00 {zone}\n" for minute in range(5))
+    assert f"names the time zone {zone}" in cli("parzen t.csv -c seen", t=text).err
+
+
+@pytest.mark.parametrize(("offset", "hour"), [("+09:00", "01"), ("", "10")])
+def test_a_loaded_density_says_if_its_times_were_moved_to_utc(offset, hour, cli):
+    text = "at\n" + "".join(f"2024-06-03T10:{minute}:00{offset}\n" for minute in (10, 20, 30))
+    cli("parzen t.csv --save m.npz", t=text)
+    got = cli("parzen --load m.npz --report quantiles --levels 0.5")
+    assert got.column("value") == [f"2024-06-03T{hour}:20:00"]
+    assert ("UTC" in got.err) == bool(offset)
+
+
+@pytest.mark.parametrize("note", ["Source: a survey, 2024", "(3 rows)", '"Note: a, b",'])
+def test_a_footnote_is_named_as_one(note, cli):
+    assert "if it is a note" in cli("parzen t.csv", t=f"a,b\n1,5\n2,7\n4,6\n\n{note}\n").err
+
+
+def test_west_and_south_are_not_taken_for_east_and_north(cli):
+    text = "lon,lat\n5.1°W,50.2°N\n5.3°W,50.6°N\n"
+    assert "negative numbers" in cli("parzen t.csv --geo lon,lat", t=text).err
+    assert cli("parzen t.csv --geo lon,lat", t=text.replace("W", "E")).numbers("density").size == 2

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Literal
 
 import numpy as np
@@ -145,10 +146,7 @@ class _Amount:
     @classmethod
     def of(cls, cell: str) -> "_Amount":
         if duration := DURATION.fullmatch(cell):
-            sign, hours, minutes, seconds, fraction = duration.groups("")
-            return cls(
-                f"{sign}{3600 * int(hours) + 60 * int(minutes) + int(seconds)}{fraction}", "s"
-            )
+            return cls(_in_seconds(duration), "s")
         in_brackets = cell.startswith("(") and cell.endswith(")")  # an accountant's minus
         found = _AMOUNT.fullmatch(cell[1:-1] if in_brackets else cell)
         if not found or not (found["prefix"] or found["suffix"]):
@@ -156,6 +154,14 @@ class _Amount:
         sign = found["sign"] + found["inner_sign"] + ("-" if in_brackets else "")
         unit = (found["prefix"] or "") + found["suffix"]
         return cls(sign.replace("−", "-") + found["digits"].strip(), unit)
+
+
+def _in_seconds(duration: re.Match[str]) -> str:
+    """With the decimal mark that it has. Days have their own sign: -1 days +23:00:00 is −3600."""
+    days, sign, hours, minutes, seconds, fraction = duration.groups("")
+    whole = 3600 * int(hours) + 60 * int(minutes) + int(seconds)
+    total = 86400 * int(days or 0) + Decimal(f"{sign}{whole}{fraction.replace(',', '.')}")
+    return f"{total:f}".replace(".", fraction[:1])
 
 
 def numbers(table: Table, column: int, fitted: NumberStyle | None = None) -> Floats:
@@ -263,7 +269,11 @@ class _Parsed:
 
     def first_fault(self, table: Table, column: int) -> DensifyError:
         row = int(self.faulty.argmax())
-        diagnosis = _diagnosis(text_at(table, row, column), self.unit)
+        cell = text_at(table, row, column)
+        diagnosis = _diagnosis(cell, self.unit)
+        is_last = row > 0 and np.isnan(self.values[row:]).all()
+        if is_last and len(cell.split()) > 1 and not NUMBER_LIKE.fullmatch(cell):
+            diagnosis += "; if it is a note under the table, remove it"
         return DensifyError(f"{table.place(row, column)}: {diagnosis}")
 
 
@@ -451,7 +461,8 @@ def _are_durations(cells: Column, sample: list[str]) -> bool:
         return False
     durations = filter(None, map(DURATION.fullmatch, cells.coded().levels))
     return any(
-        found[1] or tuple(map(int, found.group(2, 3, 4))) > END_OF_DAY for found in durations
+        found[1] or found[2] or tuple(map(int, found.group(3, 4, 5))) > END_OF_DAY
+        for found in durations
     )
 
 

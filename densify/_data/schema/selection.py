@@ -281,7 +281,7 @@ def _number_styles(
 
 def _date_styles(table: Table, numeric: list[int]) -> dict[str, dates.DateStyle]:
     return {
-        table.names[column]: dates.DateStyle(own.unit, own.date_format)
+        table.names[column]: dates.DateStyle(own.unit, own.date_format, own.is_shifted)
         for column in numeric
         if isinstance(own := table.columns[column], dates.Times)
     }

@@ -14,7 +14,15 @@ from functools import cached_property, partial
 from itertools import dropwhile, islice
 from typing import Any
 
-from densify._data.spelling import DATE, MISSING, NUMBER, NUMBER_LIKE, SURELY_DECIMAL
+from densify._data.spelling import (
+    DATE,
+    DURATION,
+    MISSING,
+    NUMBER,
+    NUMBER_LIKE,
+    SURELY_DECIMAL,
+    ZONE_NAME,
+)
 
 SPACES, WIDE_SPACES, NO_DELIMITER = " ", "  ", "\0"
 COMMENT = re.compile(r"\s*#(?:[#\s]|$)")
@@ -33,6 +41,7 @@ ONE_COLUMN_PENALTY = 0.35
 _ANY_PUNCTUATION = re.compile(r"[\t;|,]")
 _ANY_SEPARATOR = re.compile(r"[\s;|,]")
 _CLOCK_AT_END = re.compile(rf"(?:^|[ T,]+){CLOCK.pattern}$")
+_ZONE_AT_END = re.compile(rf" ?\[?(?:{ZONE_NAME})\]?$")
 _DECLARATION = re.compile(r'"?sep=([^"])"?[\s,;]*', re.IGNORECASE)
 
 
@@ -253,7 +262,9 @@ def _are_moments(lines: list[str]) -> bool:
 
 
 def _is_moment(line: str) -> bool:
-    day = _CLOCK_AT_END.sub("", line)
+    if DURATION.fullmatch(line):
+        return True
+    day = _CLOCK_AT_END.sub("", _ZONE_AT_END.sub("", line))
     # DATE lets anything follow a date as its time, even more cells.
     has_more = re.search(r"\d{4}.*[ ,]\d|\d[-/.]\d+[-/.]\d+[ ,]|:", day)
     return not day or bool(DATE.fullmatch(day) and not has_more)

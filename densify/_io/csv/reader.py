@@ -15,7 +15,7 @@ import numpy as np
 from densify._core.arrays import Array
 from densify._core.workers import map_blocks
 from densify._data.columns import TextColumn
-from densify._data.spelling import NUMBER_LIKE
+from densify._data.spelling import NUMBER
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._feedback import counted, notice
@@ -223,7 +223,7 @@ class _Reader:
             return True
         if row in self.repeats.companions:
             return False
-        is_note = not any(row[1:]) and not NUMBER_LIKE.fullmatch(row[0])
+        is_note = not any(row[1:]) and not NUMBER.fullmatch(row[0])
         note = "if it is a note or a comment, remove it; else " if is_note else ""
         raise DensifyError(
             f"{self.origin.name}, line {line}: {counted(len(row), 'cell')} where the table has "

@@ -123,8 +123,10 @@ def describe(model: DensityModel) -> None:
     """Tells the user what was fitted."""
     notice(f"{model.command} on {listed(model.schema.names)}")
     for name, axis in zip(model.schema.names, model.transform.axes, strict=True):
+        style = model.schema.dates.get(name)
+        zone = ", and given in UTC" if style and style.is_shifted else ""
         if axis.description():
-            notice(f"{name!r} is measured {axis.description()}")
+            notice(f"{name!r} is measured {axis.description()}{zone}")
     if model.transform.geo:
         notice("on the globe: densities are per km², and areas in km²")
     if len(model.groups) > MOST_GROUPS_DESCRIBED:
