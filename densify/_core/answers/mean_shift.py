@@ -37,6 +37,7 @@ LAST_STEP = 1e-7
 NUDGE = 0.01  # moves a row off a saddle, or off a bound, where the slope is 0 by symmetry
 SAME_PATH = 0.02  # Climbers in one cell of this width go on as one.
 CROWD = 5_000
+NEIGHBOURS_UPHILL, NEIGHBOUR_REACH = 12, 1.0  # Two equal kernels under 2 apart have no valley.
 SAME_PEAK = 1.0  # Peaks within this distance are one, unless a valley lies between them.
 MOST_STEPS = 2_000
 MOST_PACE = 1e4
@@ -81,6 +82,10 @@ class LogDensity:
         domain, z = self.smooth.domain, z + steps @ self.basis
         return domain.fold(np.where(self.estimate.logged, np.clip(z, domain.low, domain.high), z))
 
+    def climbers_among(self, z: Floats) -> tuple[Ints, Ints]:
+        """The places that must climb, and which of those each place goes with."""
+        return _sharing_cells(self, z, len(z))
+
     def value_and_gradient(self, z: Floats) -> tuple[Floats, Floats]:
         """log p at each place, and its gradient."""
         if self.has_mean_shift:
@@ -90,7 +95,7 @@ class LogDensity:
             )
             log_heights, slopes = map(np.concatenate, zip(*found, strict=True))
         else:
-            log_heights, slopes = self.smooth.log_density(z), self._differences(z)
+            log_heights, slopes = self._differences(z)
         if self.estimate.logged.any():
             # The factor 1/x pulls down each log axis, except against a bound.
             pulled = self.estimate.logged & (z > self.smooth.domain.low)
@@ -127,12 +132,14 @@ class LogDensity:
         z = np.where(z - domain.low < margins, domain.low, z)
         return domain.wrap(np.where(domain.high - z < margins, domain.high, z))
 
-    def _differences(self, z: Floats) -> Floats:
+    def _differences(self, z: Floats) -> tuple[Floats, Floats]:
+        """log q, and its slopes by central differences."""
         probe = self.narrowest * (PROBE_THROUGH_NOISE if self.estimate.approximate else PROBE)
-        probes = self._around(z, probe)
-        ahead, behind = np.hsplit(self.smooth.log_density(probes).reshape(len(z), -1), 2)
+        values = self.smooth.log_density(np.vstack([z, self._around(z, probe)]))
+        ahead, behind = np.hsplit(values[len(z) :].reshape(len(z), -1), 2)
         known = np.isfinite(ahead) & np.isfinite(behind)
-        return np.subtract(ahead, behind, out=np.zeros(z.shape), where=known) / (2 * probe)
+        rises = np.subtract(ahead, behind, out=np.zeros(z.shape), where=known)
+        return values[: len(z)], rises / (2 * probe)
 
     def _around(self, z: Floats, distance: float) -> Floats:
         """For each place, a point ahead along each axis, and then one behind along each."""
@@ -184,9 +191,27 @@ class SphericalLogDensity(LogDensity):
         first = cartesian(starts)
         return self.globe.positions(first + shares[:, None] * (cartesian(ends) - first))
 
-    def _differences(self, z: Floats) -> Floats:
-        slopes, (east, north) = super()._differences(z), east_and_north(z)
-        return slopes[:, :1] * east + slopes[:, 1:] * north
+    def climbers_among(self, z: Floats) -> tuple[Ints, Ints]:
+        """In a crowd, a place follows the neighbour to which the density rises most steeply.
+
+        Only those with no higher neighbour climb (Koontz, Narendra and Fukunaga 1976).
+        """
+        first, routes = super().climbers_among(z)
+        if len(first) <= CROWD:
+            return first, routes
+        points, log_heights = self.units(z[first]), self.estimate.log_height(z[first])
+        reach = NEIGHBOUR_REACH * self.narrowest
+        distances, near = _tree(points).query(points, NEIGHBOURS_UPHILL, distance_upper_bound=reach)
+        own = np.arange(len(first))
+        near = np.where(np.isinf(distances), own[:, None], near)
+        slopes = (log_heights[near] - log_heights[:, None]) / np.maximum(distances, LAST_STEP)
+        leaders = np.where(slopes.max(axis=1) > 0, near[own, slopes.argmax(axis=1)], own)
+        tops, parties = np.unique(_last_leaders(leaders), return_inverse=True)
+        return first[tops], parties[routes]
+
+    def _differences(self, z: Floats) -> tuple[Floats, Floats]:
+        (values, slopes), (east, north) = super()._differences(z), east_and_north(z)
+        return values, slopes[:, :1] * east + slopes[:, 1:] * north
 
     def _around(self, z: Floats, distance: float) -> Floats:
         east, north = east_and_north(z)
@@ -308,7 +333,7 @@ def _to_nearest_higher(points: Floats, log_heights: Floats) -> Ints:
 
 def _climbed(density: LogDensity, starts: Floats) -> tuple[_Climbers, Ints]:
     """Where the climbs end, and which of those ends each start reaches."""
-    first, routes = _sharing_cells(density, starts, len(starts))
+    first, routes = density.climbers_among(starts)
     direction = np.random.default_rng(0).normal(size=(1, density.row_units.shape[1]))
     places = density.moved(starts[first], NUDGE * direction / np.linalg.norm(direction))
     climbers = _Climbers(places, *density.value_and_gradient(places), np.ones(len(places)))
@@ -366,6 +391,11 @@ def _joined(density: LogDensity, climbers: _Climbers) -> Ints:
         _, ridge = density.lowest_between(places[lower], places[higher], counts)
         level = ridge >= climbers.log_heights[lower] - density.estimate.noise
         leaders[lower[level]] = higher[level]
+    return _last_leaders(leaders)
+
+
+def _last_leaders(leaders: Ints) -> Ints:
+    """Follows each chain to the one that leads itself."""
     while np.any(leaders[leaders] != leaders):
         leaders = leaders[leaders]
     return leaders

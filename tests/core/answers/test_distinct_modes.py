@@ -108,6 +108,24 @@ def test_many_rows_give_the_clusters_of_exact_sums(d, rng, monkeypatch):
     assert quick.nunique() == 2 and np.mean((quick == quick[0]) == (x[:, 0] > 3.75)) > 0.98
 
 
+@pytest.mark.parametrize("adaptive", [False, True])
+def test_a_crowd_on_the_globe_gets_the_clusters_of_single_climbers(adaptive, rng, monkeypatch):
+    x = two_humps(rng, (600, 2)) + np.array([177, 0])
+    options = {
+        "geo": True,
+        "bandwidth": 70,
+        "adaptive": adaptive,
+        "weights": rng.uniform(1, 2, 600),
+    }
+    alone = densify.fit_parzen(x, **options)
+    clusters, peaks = alone.report("clusters")["cluster"], alone.report("modes")
+    monkeypatch.setattr(mean_shift, "CROWD", 50)
+    crowd = densify.fit_parzen(x, **options)
+    assert np.mean(crowd.report("clusters")["cluster"] == clusters) > 0.98
+    assert np.mean((clusters == clusters[0]) == (x[:, 0] > 179.5)) > 0.97
+    assert_allclose(crowd.report("modes").iloc[:2, :3], peaks.iloc[:2, :3], atol=1e-3)
+
+
 TOWNS = "g,x,n\na,0,30\na,4,2\na,40,60\nb,7,5\nb,,5\n"
 
 
