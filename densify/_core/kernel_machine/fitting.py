@@ -29,6 +29,7 @@ from densify._core.kernel_machine.training import (
 )
 from densify._core.splitting import Split
 from densify._core.tuning import Trial
+from densify._core.weights import column_means
 from densify._core.workers import map_blocks
 from densify._feedback import listener
 
@@ -44,7 +45,8 @@ LANDMARKS = 700
 NYSTROM_POINTS = 12_000  # that it is fitted to
 NYSTROM_BLOCK_POINTS = 2_000
 NYSTROM_RIDGE = 0.3
-JITTER = 3e-3  # keeps the coefficients small where landmarks nearly coincide
+JITTER = 1e-3  # keeps the coefficients small where landmarks nearly coincide
+ROUNDING_MARGIN = 2e-5  # on the diagonal of BᵀWB, so that single precision leaves it definite
 CELL_POINTS = 700
 NEIGHBOURHOOD_POINTS = 600
 LOCAL_ROUNDS = 3
@@ -250,10 +252,12 @@ def _products(problem: Problem, metric: Floats, landmarks: Basis, points: Ints) 
     mass = np.minimum(problem.points.mass[points], NYSTROM_RIDGE / LEAST_RIDGE)
     kernels = problem.kernel_values(metric, points, landmarks)
     columns = np.hstack([kernels, problem.targets[points]], dtype=kernels.dtype)
-    means = (mass / mass.sum()).astype(columns.dtype) @ columns
-    columns -= means
+    means = column_means(columns, mass)  # in double precision
+    columns -= means.astype(columns.dtype)
     columns *= np.sqrt(mass[:, None], dtype=columns.dtype)
-    products = columns.T @ columns + np.outer(mass.sum() * means.astype(float), means)
+    products = (columns.T @ columns).astype(float)
+    products[np.diag_indices(len(products))] *= 1 + ROUNDING_MARGIN
+    products += np.outer(mass.sum() * means, means)
     return np.asarray(products[: len(landmarks.points)])
 
 

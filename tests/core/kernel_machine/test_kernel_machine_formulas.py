@@ -194,6 +194,15 @@ def test_with_every_row_a_landmark_nystrom_is_kernel_ridge(rng):
     assert_allclose(broad.at(problem.z, problem.z), expected, atol=0.01)
 
 
+def test_nystrom_bears_single_precision_under_large_counts(rng):
+    x = rng.normal(size=(4000, 1))
+    sample = sample_of(x, (x[:, 0] > 0).astype(int), counts=np.full(4000, 1000))
+    double = problem_of(sample, BY_RAMP)
+    single = replace(double, z=double.z.astype(np.float32))
+    found, expected = (fit_nystrom(own, np.ones(1), np.arange(4000))[1] for own in (single, double))
+    assert_allclose(found, expected, atol=2e-3)
+
+
 def test_cells_are_even_and_queries_find_them(rng):
     positions = rng.normal(size=(700, 3)) * [1, 30, 1]
     cuts, cells = partition(positions, 100, seed=0)
