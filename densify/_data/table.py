@@ -28,7 +28,7 @@ class Origin:
     decimal_given: bool = False
     na: frozenset[str] = frozenset()
     unit: str = "line"  # what the file's own numbering counts: lines, or rows
-    decimal_guessed: bool = False  # whether the mark rests on the delimiter, and on no cell
+    decimal_guessed: bool = False  # whether neither the user nor a cell has shown the mark
 
     @property
     def gaps(self) -> frozenset[str]:

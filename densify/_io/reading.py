@@ -235,11 +235,28 @@ def _keys(names: Sequence[str], exactly: bool) -> _Positions:
 
 def _with_one_decimal_mark(batches: list[Table]) -> list[Table]:
     """A table has one mark. Where only some files use the comma, their numbers are read now."""
+    batches = _with_shown_marks(batches)
     marks = {batch.origin.decimal for batch in batches}
     if "," not in marks or len(marks) == 1:
         return batches
     files = (concatenated(list(own)) for _, own in groupby(batches, attrgetter("origin")))
     return [_without_commas(file) if file.origin.decimal == "," else file for file in files]
+
+
+def _with_shown_marks(batches: list[Table]) -> list[Table]:
+    """A file whose cells show no decimal mark takes that of a file with the same delimiter.
+
+    The comma does not count, since it is also the delimiter of typed formats.
+    """
+    origins = (batch.origin for batch in batches)
+    shown = {own.delimiter: own.decimal for own in origins if not own.decimal_guessed}
+    shown.pop(",", None)
+    return [
+        replace(batch, origin=replace(batch.origin, decimal=shown[batch.origin.delimiter]))
+        if batch.origin.decimal_guessed and batch.origin.delimiter in shown
+        else batch
+        for batch in batches
+    ]
 
 
 def _without_commas(table: Table) -> Table:

@@ -272,3 +272,14 @@ def test_west_and_south_are_not_taken_for_east_and_north(cli):
     text = "lon,lat\n5.1°W,50.2°N\n5.3°W,50.6°N\n"
     assert "negative numbers" in cli("parzen t.csv --geo lon,lat", t=text).err
     assert cli("parzen t.csv --geo lon,lat", t=text.replace("W", "E")).numbers("density").size == 2
+
+
+@pytest.mark.parametrize("marks", [".,", ",."])
+def test_files_of_one_table_share_the_number_style(marks):
+    swap = str.maketrans(".,", marks)
+    Path("a.csv").write_text("p;n\n250,000;1.5\n1,200,000;2\n".translate(swap))
+    Path("b.csv").write_text("p;n\n350,000;1\n".translate(swap))
+    for files in (["a.csv", "b.csv"], ["b.csv", "a.csv"]):
+        table = read_table(files, Request())
+        prices = schema_of(table, "p").matrix(table)[:, 0]
+        assert sorted(prices) == [250_000, 350_000, 1_200_000]
