@@ -243,7 +243,10 @@ def test_a_larger_table_gets_fewer_centres_within_limits(rng, monkeypatch, pairs
         monkeypatch.setattr(fitting, name, value)
     fit = fitted(rng.normal(size=(1000, 3)))
     assert len(fit.monitor.density.weights) == centres
-    assert 0.03 < np.mean(p_values_of(fit, rng.normal(size=(2000, 3))) <= 0.05) < 0.07
+    # One fit's share has a standard error of 0.008, so several are averaged.
+    fits = [fit, *(fitted(rng.normal(size=(1000, 3))) for _ in range(7))]
+    shares = [np.mean(p_values_of(own, rng.normal(size=(2000, 3))) <= 0.05) for own in fits]
+    assert np.mean(shares) == pytest.approx(0.05, abs=0.01)
 
 
 def with_faults(rng, n):
