@@ -111,7 +111,7 @@ def quantiles(column: Floats, mass: Floats | None, levels: Sequence[float]) -> F
     targets = reached[-1] * np.asarray(levels)
     rounding = 1e-12 * reached[-1]
     lower = values[np.searchsorted(reached, targets - rounding)]
-    upper = values[np.searchsorted(reached, targets + rounding)]
+    upper = values[np.minimum(np.searchsorted(reached, targets + rounding), len(values) - 1)]
     return np.asarray((lower + upper) / 2)
 
 

@@ -65,7 +65,7 @@ class Study(Generic[Model, AnyOutcome]):
         with listening(recorder):
             model = self.learner.fit(self._training.data, self._training.spec)
         self.announcer.tell([recorder.remarks])
-        notice(describe(model.name, [model.chosen]))
+        notice(f"fitted {describe(model.name, [model.chosen])}")
         return model
 
     @property

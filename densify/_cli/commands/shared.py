@@ -84,10 +84,11 @@ _TAG = Setting("tag", _tag, "KEY=VALUE", "Add a constant first column. Repeatabl
 
 def output(*more_formats: str) -> list[click.Option]:
     """The flags that say how to write, for a command that has these formats too."""
+    endings = " or ".join(f"NAME.{name}" for name in ("parquet", *more_formats))
     formats = word_setting(
         "format",
         ("table", "csv", "jsonl", "parquet", *more_formats),
-        "Without it: a table at a terminal, Parquet for -o NAME.parquet, else CSV.",
+        f"Without it: a table at a terminal, the format of -o {endings}, else CSV.",
     )
     return [
         path("-o", "--output", help="Write to this file. It is replaced only if the run succeeds."),
