@@ -6,22 +6,23 @@ BIN := $(abspath $(VENV))/bin
 OLDEST := .venv-oldest
 DENSIFY := $(VENV)/bin/densify
 SIMULATED := sample_data/simulated
+SHOWN := -q --format table
 
 .PHONY: demo docs test test-oldest lint bench experiments clean
 
 demo: $(VENV)/.plot
 	@echo; echo "== What does each species weigh?"
-	$(DENSIFY) parzen sample_data/penguins.csv -c body_mass_g --by species --report modes --plot -q
+	$(DENSIFY) parzen sample_data/penguins.csv -c body_mass_g --by species --report modes --plot $(SHOWN)
 	@echo; echo "== What will these houses sell for?"
-	$(DENSIFY) regress $(SIMULATED)/houses.csv -t price --query $(SIMULATED)/listings.csv --explain -q
+	$(DENSIFY) regress $(SIMULATED)/houses.csv -t price --query $(SIMULATED)/listings.csv --explain $(SHOWN)
 	@echo; echo "== Which orders are faulty?"
-	$(DENSIFY) outliers $(SIMULATED)/february.csv --lowest 2 -q
+	$(DENSIFY) outliers $(SIMULATED)/february.csv --lowest 2 $(SHOWN)
 	@echo; echo "== What has changed since January?"
-	$(DENSIFY) drift $(SIMULATED)/january.csv $(SIMULATED)/february.csv -q
+	$(DENSIFY) drift $(SIMULATED)/january.csv $(SIMULATED)/february.csv $(SHOWN)
 	@echo; echo "== How large is each animal's home range, in square km?"
-	$(DENSIFY) parzen $(SIMULATED)/positions.csv --geo lon,lat --by animal --report regions --plot -q
+	$(DENSIFY) parzen $(SIMULATED)/positions.csv --geo lon,lat --by animal --report regions --plot $(SHOWN)
 	@echo; echo "== Which model tells the wines apart?"
-	$(DENSIFY) compare sample_data/wine.csv -q
+	$(DENSIFY) compare sample_data/wine.csv $(SHOWN)
 
 # Rewrites the manual's references, shown outputs and pictures. PAGES=README.md runs only that page.
 docs: $(VENV)/.dev
