@@ -103,6 +103,7 @@ def labelled_rows(
 
     codes = np.full(len(table), cells.NO_LABEL)
     codes[prepared.fitted] = labels
+    warn_of_features(sample, labels, prepared.schema)
     sample = _guarded_against_leaks(table, sample, labels, column, roles)
     return TrainingData(prepared, name, Targets(codes, prepared.fitted, classes), sample)
 
@@ -121,6 +122,7 @@ def numeric_rows(
     _describe(prepared, f"{name!r} ({counted(sample.size, 'row')})", has_target, "target", sample)
 
     bands = np.searchsorted(sample.weights.quantiles(sample.y, BAND_EDGES), sample.y)
+    warn_of_features(sample, bands, prepared.schema)
     sample = _guarded_against_leaks(table, sample, bands, column, roles)
     return TrainingData(prepared, name, Targets(y, prepared.fitted), sample)
 
@@ -211,8 +213,7 @@ def _describe(table: PreparedTable, target: str, present: Bools, noun: str, samp
 def _guarded_against_leaks(
     table: Table, sample: AnyRows, labels: Ints, target: int, roles: RoleChoice
 ) -> AnyRows:
-    """Keeps duplicates together, and warns of what else would make held-out scores too good."""
-    warn_of_features(sample, labels)
+    """Keeps duplicates together, and warns of subjects that would make held-out scores too good."""
     if roles.group is not None or roles.time is not None:
         return sample
     sample = with_duplicates_grouped(sample)

@@ -6,7 +6,7 @@ from densify._core.arrays import Floats, Ints
 from densify._core.features.encoding import informative
 from densify._core.sample import Rows, Sample
 from densify._data import cells
-from densify._data.schema import warn_of_twins
+from densify._data.schema import Schema, warn_of_twins
 from densify._data.schema.codes import warn_of_gap_codes
 from densify._data.spelling import MISSING, NUMBER, SURELY_DECIMAL
 from densify._data.table import Table
@@ -80,12 +80,13 @@ def warn_of_classes(sample: Sample) -> None:
         warn(f"only one row has the class {names}, so it cannot be both learned and tested")
 
 
-def warn_of_features(sample: Rows, labels: Ints) -> None:
+def warn_of_features(sample: Rows, labels: Ints, schema: Schema) -> None:
     """Names the constant features, and any row number that gives the labels away."""
     if not (useful := informative(sample)).all():
         notice(f"constant: {listed(f.name for f in np.array(sample.features)[~useful])}")
     for feature, column in zip(sample.features, sample.x.T, strict=True):
-        if feature.levels is None and _counts_rows(column) and _sorts_classes(column, labels):
+        is_number = feature.levels is None and feature.name not in schema.dates
+        if is_number and _counts_rows(column) and _sorts_classes(column, labels):
             warn(
                 f"{feature.name!r} merely counts the rows, yet predicts the target almost "
                 f"perfectly; if it is a row number, leave it out with {setting('exclude')}"

@@ -155,6 +155,13 @@ def test_one_wild_target_gets_a_warning_but_a_long_tail_does_not(train, rng, cli
     assert cli(f"{LINEAR} -q --save m").err == ""
 
 
+def test_a_trend_over_daily_dates_is_no_row_number(train, cli):
+    days = pd.date_range("2024-01-01", periods=600).astype(str)
+    train.assign(day=days, y=np.arange(600) / 2).to_csv("t.csv", index=False)
+    got = cli("regress t.csv -t y -c day -m linear --query q.csv -q", q="day\n2024-01-11\n")
+    assert (got.err, got.numbers("predicted")[0]) == ("", pytest.approx(5))
+
+
 def test_a_query_far_outside_gets_a_warning(train, query, cli):
     assert cli(f"{LINEAR} --query q.csv -q").err == ""
     for far in (40, -40):
