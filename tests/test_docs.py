@@ -58,7 +58,8 @@ def test_each_command_has_a_question_and_each_answer_parses():
     assert {name for name, *_ in lines} == set(densify.commands)
     for name, *arguments in lines:
         command = densify.commands[name]
-        command.make_parser(click.Context(command)).parse_args(arguments)
+        context = click.Context(command, **densify.context_settings)
+        command.make_parser(context).parse_args(arguments)
 
 
 @pytest.mark.parametrize("page", USERS_PAGES, ids=name_of)
