@@ -9,7 +9,7 @@ from densify._data.schema import Schema
 from densify._data.table import Table
 from densify._io.destination import Destination
 from densify._io.frames import as_table
-from densify._io.model_files.archive import Model, model_bytes, model_from_bytes
+from densify._io.model_files import Model, model_bytes, model_from_bytes
 
 
 class Fitted:

@@ -13,7 +13,7 @@ from densify._core.sample import Sample
 from densify._core.workers import using_workers
 from densify._data.results import Results
 from densify._data.supervised import TrainingData, labelled_rows
-from densify._evaluation.metrics import Classification
+from densify._evaluation.classification import Classification
 from densify._feedback import listed
 from densify._io.frames import as_frame, label_type
 from densify._models.classifiers import ClassifierModel, DecisionChoice, Predictions

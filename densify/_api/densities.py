@@ -22,12 +22,17 @@ from densify._io.frames import as_column, as_frame, as_table, with_column, with_
 from densify._models.densities import scoring
 from densify._models.densities.advice import advise, advise_of_cdf
 from densify._models.densities.fitting import DensityData, density_data
-from densify._models.densities.model import DensityModel
-from densify._models.densities.registry import DENSITIES
+from densify._models.densities.model import DENSITIES, DensityModel
 from densify._models.densities.scoring import DensityScorer
 from densify._options import parsers
-from densify._options.catalogue.answers import ANSWERS, BAND, LEVELS
-from densify._options.catalogue.densities import GRID, LOWEST, TRANSFORM_SETTINGS
+from densify._options.catalogue.densities import (
+    ANSWERS,
+    BAND,
+    GRID,
+    LEVELS,
+    LOWEST,
+    TRANSFORM_SETTINGS,
+)
 from densify._options.catalogue.general import COLUMN_SETTINGS, JOBS, SEED
 from densify._options.settings import Setting, make_spec, parsed, word_setting
 from densify._reports import densities as reports

@@ -12,8 +12,8 @@ from densify._data.results import Results
 from densify._data.supervised import labelled_rows, numeric_rows
 from densify._data.table import Table
 from densify._errors import OptionError
+from densify._evaluation.classification import Classification
 from densify._evaluation.comparison import ComparisonChoice
-from densify._evaluation.metrics import Classification
 from densify._evaluation.outcomes import Learner, RowPredictor
 from densify._evaluation.plan import Plan
 from densify._evaluation.queries import QueryTest

@@ -14,13 +14,12 @@ from densify._data.preparation import RoleChoice
 from densify._data.schema import ColumnChoice, Schema
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError
-from densify._io.base import Part
 from densify._io.reading import read_batches, read_parts, read_table
-from densify._io.request import Expected, Needed, ReadOptions, Request
+from densify._io.request import Expected, Needed, Part, ReadOptions, Request
 from densify._io.source import STANDARD_INPUT
 
 if TYPE_CHECKING:
-    from densify._io.model_files.archive import Model
+    from densify._io.model_files import Model
 
 ON_WINDOWS = os.name == "nt"
 
@@ -97,7 +96,7 @@ class Inputs:
 
     def load(self, command: str) -> "Model":
         """The model of --load, which must be one for this command."""
-        from densify._io.model_files.archive import load_model
+        from densify._io.model_files import load_model
         from densify._models.densities.model import DensityModel
 
         model = load_model(str(self.model_path))

@@ -16,12 +16,11 @@ from densify._feedback import notice, warn
 from densify._io.compression import unpacked_name
 from densify._io.destination import Destination
 from densify._io.parquet import PARQUET_SUFFIXES
-from densify._io.printing import DEFAULT_PRECISION, Printer
-from densify._io.writer import write_text
+from densify._io.writer import DEFAULT_PRECISION, Printer, write_text
 
 if TYPE_CHECKING:
     from densify._io.geojson import Shape
-    from densify._io.model_files.archive import Model
+    from densify._io.model_files import Model
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Outputs:
     def save(self, model: "Model") -> None:
         """Stores the model, if --save asks for it."""
         if self.model_file:
-            from densify._io.model_files.archive import model_bytes
+            from densify._io.model_files import model_bytes
 
             with suppress(BrokenPipeError):
                 self.model_file.write(model_bytes(model))

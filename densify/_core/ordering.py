@@ -103,7 +103,7 @@ def group_fold_numbers(x: Floats, groups: Ints, folds: int, seed: int, labels: I
     return _dealt(order, folds)[group]
 
 
-def dealt_copies(x: Floats, counts: Ints, folds: int, seed: int, labels: Ints | None) -> Ints:
+def dealt_counts(x: Floats, counts: Ints, folds: int, seed: int, labels: Ints | None) -> Ints:
     """How many of the `counts` of each row of `x` go to each of the `folds`, a row per fold.
 
     They follow `fold_numbers` of the expanded table, with that `seed` and those `labels`. If it is

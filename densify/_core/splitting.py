@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from densify._core.arrays import Array, Floats, Ints
-from densify._core.ordering import dealt_copies, fold_numbers, group_fold_numbers
+from densify._core.ordering import dealt_counts, fold_numbers, group_fold_numbers
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Scheme:
 
     groups: Ints | None = None  # Rows with the same number stay on one side of a split.
     times: Floats | None = None  # A row is predicted only from earlier ones.
-    found_copies: bool = False  # The groups are sets of identical rows, which no user named.
+    found_duplicates: bool = False  # The groups are sets of identical rows, which no user named.
 
     def subset(self, rows: Array | slice) -> "Scheme":
         """The scheme of some of the rows."""
@@ -53,32 +53,32 @@ class Scheme:
         return None if ties is None else np.unique(ties, return_inverse=True)[1]
 
     def splits(
-        self, x: Floats, labels: Ints | None, folds: int, seed: int = 0, copies: Ints | None = None
+        self, x: Floats, labels: Ints | None, folds: int, seed: int = 0, counts: Ints | None = None
     ) -> list[Split]:
         """At most `folds` splits, none of which has an empty side."""
-        made = self.folds(x, labels, folds, seed, copies)
+        made = self.folds(x, labels, folds, seed, counts)
         splits = (made.split(fold) for fold in range(len(made)))
         return [split for split in splits if len(split.train) and len(split.test)]
 
     def folds(
-        self, x: Floats, labels: Ints | None, folds: int, seed: int, copies: Ints | None
+        self, x: Floats, labels: Ints | None, folds: int, seed: int, counts: Ints | None
     ) -> Folds:
         """At most `folds` folds: blocks of time, or else dealt groups, copies or rows."""
         if self.times is not None:
-            return TimeBlocks(_time_blocks(self.times, folds + 1, copies))
+            return TimeBlocks(_time_blocks(self.times, folds + 1, counts))
         if self.groups is not None:
             return Parts(group_fold_numbers(x, self.groups, folds, seed, labels))
-        if copies is not None:
-            folds = min(folds, int(copies.sum()))
-            return SharedCopies(copies, dealt_copies(x, copies, folds, seed, labels))
+        if counts is not None:
+            folds = min(folds, int(counts.sum()))
+            return SharedCounts(counts, dealt_counts(x, counts, folds, seed, labels))
         return Parts(fold_numbers(x, folds, seed, labels))
 
-    def one_out(self, rows: int, copies: Ints | None) -> Folds:
+    def one_out(self, rows: int, counts: Ints | None) -> Folds:
         """The smallest folds there are: a time, a group, a copy or a row."""
         units = self.units()
         if units is not None:
             return Parts(units) if self.times is None else TimeBlocks(units)
-        return Parts(np.arange(rows)) if copies is None else OneCopyOut(copies)
+        return Parts(np.arange(rows)) if counts is None else OneObservationOut(counts)
 
 
 @dataclass(frozen=True)
@@ -108,33 +108,33 @@ class TimeBlocks:
 
 
 @dataclass(frozen=True)
-class SharedCopies:
+class SharedCounts:
     """Each fold holds some of the copies of a row."""
 
-    copies: Ints
+    counts: Ints
     held: Ints  # one row per fold
 
     def __len__(self) -> int:
         return len(self.held)
 
     def split(self, fold: int) -> Split:
-        return _split_copies(self.copies - self.held[fold], self.held[fold])
+        return _split_counts(self.counts - self.held[fold], self.held[fold])
 
 
 @dataclass(frozen=True)
-class OneCopyOut:
+class OneObservationOut:
     """A row is predicted with one of its copies left out, and that stands for all of them."""
 
-    copies: Ints
+    counts: Ints
 
     def __len__(self) -> int:
-        return len(self.copies)
+        return len(self.counts)
 
     def split(self, fold: int) -> Split:
-        kept, held = self.copies.copy(), np.zeros_like(self.copies)
+        kept, held = self.counts.copy(), np.zeros_like(self.counts)
         kept[fold] -= 1
-        held[fold] = self.copies[fold]
-        return _split_copies(kept, held)
+        held[fold] = self.counts[fold]
+        return _split_counts(kept, held)
 
 
 @dataclass(frozen=True)
@@ -150,17 +150,17 @@ class NoneOut:
         return Split(np.arange(self.rows), np.empty(0, np.intp))
 
 
-def _split_copies(kept: Ints, held: Ints) -> Split:
+def _split_counts(kept: Ints, held: Ints) -> Split:
     train, test = np.flatnonzero(kept), np.flatnonzero(held)
     return Split(train, test, kept[train], held[test])
 
 
-def _time_blocks(times: Floats, blocks: int, copies: Ints | None) -> Ints:
+def _time_blocks(times: Floats, blocks: int, counts: Ints | None) -> Ints:
     """Blocks of equal size, the first taking the remainder. Equal times go with their middle."""
     distinct, moment = np.unique(times, return_inverse=True)
     if len(distinct) <= blocks:
         return moment
-    sizes = np.bincount(moment, copies)
+    sizes = np.bincount(moment, counts)
     middles = np.cumsum(sizes) - sizes / 2
     total = sizes.sum()
     starts = total - (total // blocks) * np.arange(blocks - 1, 0, -1)

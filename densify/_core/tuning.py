@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from densify._core.arrays import Floats, Ints, softmax, sums_by
-from densify._core.copies import sets_of_counted_copies
+from densify._core.duplicates import counted_duplicate_sets
 from densify._core.features.scaling import standardising
 from densify._core.ordering import distinct_rows, subsample
 from densify._core.records import stored
@@ -96,13 +96,15 @@ def splittable(sample: AnyRows) -> AnyRows:
     return replace(sample, scheme=Scheme()) if units is not None and not units.any() else sample
 
 
-def with_copies_together(sample: AnyRows) -> AnyRows:
+def with_counted_duplicates_grouped(sample: AnyRows) -> AnyRows:
     """The `sample`, with counted copies held out together where the expanded table's would be."""
     if sample.weights.counts is None or sample.scheme.units() is not None:
         return sample
     x = np.c_[sample.x, sample.y] if isinstance(sample, RegressionSample) else sample.x
-    groups = sets_of_counted_copies(x, sample.strata, sample.weights.counts)
-    return sample if groups is None else replace(sample, scheme=Scheme(groups, found_copies=True))
+    groups = counted_duplicate_sets(x, sample.strata, sample.weights.counts)
+    return (
+        sample if groups is None else replace(sample, scheme=Scheme(groups, found_duplicates=True))
+    )
 
 
 def without_absent_classes(sample: Sample) -> tuple[Sample, Ints]:

@@ -23,7 +23,7 @@ class Column(ABC):
 
     @classmethod
     def joined(cls, parts: Sequence["Column"]) -> "Column":
-        """The cells of all the parts, in order. `end_to_end` chooses the class to ask."""
+        """The cells of all the parts, in order. `concatenated_column` chooses the class to ask."""
         return TextColumn(np.array([text for part in parts for text in part.texts()], object))
 
     @property
@@ -209,7 +209,7 @@ class SkippedColumn(Column):
         return np.broadcast_to(np.array("", object), self.rows)
 
 
-def end_to_end(parts: Sequence[Column]) -> Column:
+def concatenated_column(parts: Sequence[Column]) -> Column:
     """One column from the parts of several batches or files, which may differ in class."""
     parts = [part for part in parts if len(part)] or parts[:1]
     if len(parts) == 1:

@@ -105,7 +105,7 @@ def times(table: Table, column: int, date_format: str | None = None) -> Floats:
 
 def read_times(table: Table, column: int, unit: Unit, date_format: str | None) -> Times:
     """A column of dates or of clock times. Any other cell that is not missing is an error."""
-    coded, missing = cells.coded(table, column), table.origin.gaps
+    coded, missing = cells.coded(table, column), table.origin.missing_texts
     filled = [number for number, text in enumerate(coded.levels) if text not in missing]
     texts = [coded.levels[number] for number in filled]
     if unit != "clock" and date_format is None:
@@ -184,7 +184,7 @@ def _warn_of_wrong_century(name: str, texts: Sequence[str], days: Floats) -> Non
 
 
 def _sample(table: Table, column: int) -> list[str]:
-    own, missing = table.columns[column], table.origin.gaps
+    own, missing = table.columns[column], table.origin.missing_texts
     spread_out = own.take(slice(None, None, max(1, len(own) // SAMPLED_CELLS))).texts()
     sample = [text for text in spread_out if text not in missing]
     return sample or [text for text in own.coded().levels if text not in missing][:SAMPLED_CELLS]

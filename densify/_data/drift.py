@@ -246,7 +246,9 @@ def _are_codes(sources: list[_Source], types: list[str]) -> bool:
 
 def _levels(sources: list[_Source]) -> tuple[str, ...]:
     texts = [text for own in sources for text in cells.coded(own.table, own.column).levels]
-    return cells.levels_of(texts, frozenset().union(*(own.table.origin.gaps for own in sources)))
+    return cells.levels_of(
+        texts, frozenset().union(*(own.table.origin.missing_texts for own in sources))
+    )
 
 
 def _as_categories(sources: list[_Source]) -> PooledColumn:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints, thinned
-from densify._data.columns import Column, NumberColumn, TextColumn, end_to_end
+from densify._data.columns import Column, NumberColumn, TextColumn, concatenated_column
 from densify._data.dates import SECONDS_IN, DateStyle, measured
 from densify._data.spelling import DIGITS
 
@@ -83,7 +83,7 @@ class ColumnFormat:
             new = ArrowColumn.of_cells(self.typed(values, kind))
         places = np.arange(len(column))
         places[rows] = len(column) + np.arange(len(rows))
-        return end_to_end([column, new]).take(places)
+        return concatenated_column([column, new]).take(places)
 
     def texts(self, values: Floats) -> list[str]:
         """The values as text. Where the spelling cannot be made out, the nearest real cells."""

@@ -97,7 +97,7 @@ def read_groups(table: Table, columns: Sequence[int]) -> tuple[Grouping, Ints]:
 def read_labels(table: Table, column: int) -> tuple[tuple[str, ...], Ints]:
     """A column's levels in order, and the number of each row's level, or NO_LABEL."""
     coded = cells.coded(table, column)
-    levels = cells.levels_of(coded.levels, cells.label_gaps(table))
+    levels = cells.levels_of(coded.levels, cells.missing_labels(table))
     return levels, cells.codes_of(coded.levels, levels)[coded.codes]
 
 

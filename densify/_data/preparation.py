@@ -14,7 +14,7 @@ from densify._core.splitting import Scheme
 from densify._core.weights import RowWeights
 from densify._data import cells, dates
 from densify._data.groups import NO_GROUP, Grouping, find_columns, read_groups
-from densify._data.schema import ColumnChoice, Schema, choose_features, warn_of_twins
+from densify._data.schema import ColumnChoice, Schema, choose_features, warn_of_similar_levels
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError
 from densify._feedback import counted, notice
@@ -151,7 +151,7 @@ def read_roles(
         times = dates.times(table, columns["time"][0], date_format)
         _refuse_missing(table, columns["time"][0], np.isnan(times) & needed, missing, "time")
     by, by_numbers = read_groups(table, columns.get("by", ()))
-    warn_of_twins("the groups", by.names)
+    warn_of_similar_levels("the groups", by.names)
 
     complete = by_numbers != NO_GROUP
     for values in (weights, counts, times):

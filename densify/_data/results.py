@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from densify._core.arrays import Array
-from densify._data.columns import Column, Rows, column_of, end_to_end
+from densify._data.columns import Column, Rows, column_of, concatenated_column
 
 
 @dataclass(frozen=True)
@@ -50,4 +50,4 @@ def stacked(parts: Sequence[Results]) -> Results:
     if len(parts) == 1:
         return parts[0]
     by_column = zip(*(part.columns for part in parts), strict=True)
-    return replace(parts[-1], columns=tuple(map(end_to_end, by_column)))
+    return replace(parts[-1], columns=tuple(map(concatenated_column, by_column)))

@@ -61,7 +61,7 @@ def _subjects(table: Table, column: int, sample: Rows) -> tuple[Ints, Ints]:
     coded = table.columns[column].take(sample.row_numbers).coded()
     if sample.scheme.groups is not None:
         rows = np.unique(sample.scheme.groups * len(coded.levels) + coded.codes, True)[1]
-    filled = np.array([level not in table.origin.gaps for level in coded.levels])
+    filled = np.array([level not in table.origin.missing_texts for level in coded.levels])
     rows = rows[filled[coded.codes[rows]]]
     return coded.codes[rows], rows
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from densify import _limits
 from densify._core.arrays import Array, Bools, Floats, Ints
-from densify._core.copies import sets_of_copies
+from densify._core.duplicates import duplicate_sets
 from densify._core.sample import RegressionSample, Rows, Sample
 from densify._core.splitting import Scheme
 from densify._data import cells
@@ -152,7 +152,7 @@ def with_duplicates_grouped(rows: AnyRows) -> AnyRows:
     """
     if rows.scheme.units() is not None or rows.weights.counts is not None:
         return rows
-    groups = sets_of_copies(rows.x, rows.target)
+    groups = duplicate_sets(rows.x, rows.target)
     if groups is None:
         return rows
     originals = int(groups.max()) + 1
@@ -160,7 +160,7 @@ def with_duplicates_grouped(rows: AnyRows) -> AnyRows:
         f"{len(groups) - originals:,} rows are copies of others: "
         "each is kept in one fold with its original"
     )
-    return replace(rows, scheme=Scheme(groups, found_copies=True))
+    return replace(rows, scheme=Scheme(groups, found_duplicates=True))
 
 
 def _target_column(table: Table, target: str | None, roles: RoleChoice) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from densify._core.arrays import Floats, Ints
-from densify._data.columns import Column, Rows, end_to_end
+from densify._data.columns import Column, Rows, concatenated_column
 from densify._data.results import Results
 from densify._data.spelling import MISSING, NumberStyle, folded
 from densify._errors import DensifyError
@@ -31,7 +31,7 @@ class Origin:
     decimal_guessed: bool = False  # whether neither the user nor a cell has shown the mark
 
     @property
-    def gaps(self) -> frozenset[str]:
+    def missing_texts(self) -> frozenset[str]:
         """The texts that mean a missing value."""
         return MISSING | self.na
 
@@ -125,7 +125,9 @@ def concatenated(tables: Sequence[Table]) -> Table:
     """Tables with the same columns, one below another: batches of one file, or of several."""
     if len(tables) == 1:
         return tables[0]
-    columns = tuple(map(end_to_end, zip(*(table.columns for table in tables), strict=True)))
+    columns = tuple(
+        map(concatenated_column, zip(*(table.columns for table in tables), strict=True))
+    )
     files = [(0, tables[0].origin)]
     lines, last = [], 0
     for table in tables:

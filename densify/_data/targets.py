@@ -6,8 +6,8 @@ from densify._core.arrays import Floats, Ints
 from densify._core.features.encoding import informative
 from densify._core.sample import Rows, Sample
 from densify._data import cells
-from densify._data.schema import Schema, warn_of_twins
-from densify._data.schema.codes import warn_of_gap_codes
+from densify._data.schema import Schema, warn_of_similar_levels
+from densify._data.schema.checks import warn_of_missing_value_codes
 from densify._data.spelling import MISSING, NUMBER, SURELY_DECIMAL
 from densify._data.table import Table
 from densify._errors import DensifyError
@@ -62,7 +62,7 @@ def target_numbers(table: Table, column: int) -> Floats:
             f"or choose another with {setting('target')}"
         )
     numbers = cells.numbers(table, column)
-    warn_of_gap_codes(name, numbers)
+    warn_of_missing_value_codes(name, numbers)
     _warn_of_wild_target(table, column, numbers)
     return numbers
 
@@ -74,7 +74,7 @@ def warn_of_classes(sample: Sample) -> None:
             f"{listed(like_missing)} is taken as a class; "
             f"if it means no label, name it with {setting('na')}"
         )
-    warn_of_twins("the classes", sample.classes)
+    warn_of_similar_levels("the classes", sample.classes)
     if (lone := np.bincount(sample.labels, sample.weights.counts) == 1).any():
         names = listed(np.array(sample.classes)[lone])
         warn(f"only one row has the class {names}, so it cannot be both learned and tested")

@@ -13,7 +13,7 @@ import numpy as np
 from densify._core.arrays import Bools, Floats
 from densify._core.sample import Rows
 from densify._data.results import Results
-from densify._evaluation.outcomes import BaseOutcome
+from densify._evaluation.outcomes import Outcome
 from densify._evaluation.plan import Folding, units_of
 from densify._evaluation.running import Announcer, Attempt, FoldTask, FoldWork, run_folds
 from densify._evaluation.uncertainty import Spread, spread_of_metric
@@ -56,7 +56,7 @@ class Entry:
 
     name: str
     spec: Spec | None  # None for a column of reference predictions
-    outcomes: Sequence[BaseOutcome]
+    outcomes: Sequence[Outcome]
     note: str = ""
     seconds: list[float] = field(default_factory=list)
     is_ranked: bool = True  # False if the metric would be unfair to the others
@@ -114,7 +114,7 @@ class Comparison:
 
 
 def run_models(
-    work: FoldWork[BaseOutcome], specs: Sequence[Spec], folding: Folding, loud: bool
+    work: FoldWork[Outcome], specs: Sequence[Spec], folding: Folding, loud: bool
 ) -> list[Entry]:
     """A model's first warning becomes its note; with `loud` it is also passed on."""
     tasks = [FoldTask(spec, fold, may_fail=True) for fold in range(len(folding)) for spec in specs]
@@ -174,7 +174,7 @@ def comparison_of(
     )
 
 
-def _entry(spec: Spec, attempts: Sequence[Attempt[BaseOutcome]]) -> Entry:
+def _entry(spec: Spec, attempts: Sequence[Attempt[Outcome]]) -> Entry:
     seconds = [attempt.seconds for attempt in attempts]
     if failures := [attempt.failure for attempt in attempts if attempt.failure is not None]:
         return Entry(spec.text, spec, [], f"failed: {failures[0]}", seconds)

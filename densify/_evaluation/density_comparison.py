@@ -23,11 +23,11 @@ from densify._evaluation.comparison import (
     comparison_of,
     run_models,
 )
-from densify._evaluation.outcomes import BaseOutcome, ScoredRows
+from densify._evaluation.outcomes import Outcome, ScoredRows
 from densify._evaluation.plan import Folding, Plan
 from densify._evaluation.queries import role_columns
 from densify._models.densities.fitting import DensityData
-from densify._models.densities.registry import DENSITIES
+from densify._models.densities.model import DENSITIES
 from densify._options.settings import Spec, expand_specs
 from densify._setting_names import setting
 
@@ -35,7 +35,7 @@ COLUMNS = ("n", "log_likelihood", "se", "rmse")
 
 
 @dataclass(frozen=True)
-class DensityOutcome(BaseOutcome):
+class DensityOutcome(Outcome):
     """Held-out log densities beside the true densities, which may be NaN."""
 
     log_density: Floats

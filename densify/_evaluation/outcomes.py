@@ -63,7 +63,7 @@ class ScoredRows:
 
 
 @dataclass(frozen=True)
-class BaseOutcome:
+class Outcome:
     """Targets beside their predictions. Each array in a subclass has one entry per row."""
 
     rows: ScoredRows = field(kw_only=True)
@@ -111,9 +111,9 @@ class BaseOutcome:
 
 
 Model = TypeVar("Model", bound=SupervisedModel)
-AnyOutcome = TypeVar("AnyOutcome", bound=BaseOutcome)
+AnyOutcome = TypeVar("AnyOutcome", bound=Outcome)
 Model_contra = TypeVar("Model_contra", bound=SupervisedModel, contravariant=True)
-Outcome_co = TypeVar("Outcome_co", bound=BaseOutcome, covariant=True)
+Outcome_co = TypeVar("Outcome_co", bound=Outcome, covariant=True)
 
 
 class Learner(Protocol[Model, Outcome_co]):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densify._core.copies import sets_of_counted_copies
+from densify._core.duplicates import counted_duplicate_sets
 from densify._core.sample import Rows
 from densify._core.splitting import Folds, NoneOut, Split
 from densify._data.table import Table
@@ -25,7 +25,7 @@ def units_of(rows: Rows) -> tuple[int, str]:
         return rows.size, "row"
     if rows.scheme.times is not None:
         return int(ties.max()) + 1, "time"
-    return int(ties.max()) + 1, "distinct row" if rows.scheme.found_copies else "group"
+    return int(ties.max()) + 1, "distinct row" if rows.scheme.found_duplicates else "group"
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class Plan:
 def _warn_of_dealt_copies(rows: Rows) -> None:
     if rows.weights.counts is None or rows.scheme.units() is not None:
         return
-    if sets_of_counted_copies(rows.x, rows.target, rows.weights.counts) is not None:
+    if counted_duplicate_sets(rows.x, rows.target, rows.weights.counts) is not None:
         warn(
             "the counted rows are too detailed to coincide by chance, yet the folds test copies "
             f"of fitted rows; if each row is one observation, use {setting('weights')} "

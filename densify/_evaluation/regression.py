@@ -9,7 +9,7 @@ from densify._core.arrays import TIE, Floats
 from densify._core.sample import RegressionSample
 from densify._core.weights import RowWeights
 from densify._data.supervised import Targets, TrainingData
-from densify._evaluation.outcomes import BaseOutcome, ScoredRows
+from densify._evaluation.outcomes import Outcome, ScoredRows
 from densify._feedback import counted, notice
 from densify._models.regressors import RegressorModel, fit_regressor
 from densify._options.settings import Spec
@@ -19,7 +19,7 @@ LEVELS = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
 
 
 @dataclass(frozen=True)
-class RegressionOutcome(BaseOutcome):
+class RegressionOutcome(Outcome):
     """Numbers beside their predicted means and intervals."""
 
     actual: Floats

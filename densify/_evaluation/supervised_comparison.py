@@ -14,6 +14,7 @@ from densify._data.supervised import TrainingData
 from densify._data.table import Table
 from densify._errors import DensifyError, OptionError
 from densify._evaluation import regression
+from densify._evaluation.classification import Classification, ClassificationOutcome, Tally
 from densify._evaluation.comparison import (
     UNCERTAINTIES,
     Comparison,
@@ -26,8 +27,7 @@ from densify._evaluation.comparison import (
     run_models,
 )
 from densify._evaluation.cross_validation import fit_split, sample_targets
-from densify._evaluation.metrics import Classification, Outcome, Tally
-from densify._evaluation.outcomes import BaseOutcome, Learner, ScoredRows
+from densify._evaluation.outcomes import Learner, Outcome, ScoredRows
 from densify._evaluation.plan import Folding, Plan
 from densify._evaluation.queries import QueryReader, QueryRows
 from densify._models.registry import CLASSIFIERS, REGRESSORS
@@ -47,14 +47,14 @@ STANDARD_ERRORS_TO_WIN = 2.0
 class _Work:
     """Fits each split, and scores its own test rows or else all those of the test table."""
 
-    learner: Learner[Any, BaseOutcome]
+    learner: Learner[Any, Outcome]
     data: TrainingData[Any]
     folding: Folding
     tested: QueryRows
     in_table: Ints  # where each tested row stands in its table
     has_test_table: bool
 
-    def attempt(self, spec: Spec, fold: int) -> BaseOutcome:
+    def attempt(self, spec: Spec, fold: int) -> Outcome:
         model = fit_split(self.learner, self.data, spec, self.folding.split(fold))
         rows, scored = self.test_rows(fold)
         tested = self.tested
@@ -94,7 +94,7 @@ def compare_classifiers(
     first = next((own.entry for own in standings if own.entry.can_win), None)
     if first is not None and not (specs and first.name == "baseline"):
         outcome = first.outcomes[0].joined(first.outcomes[: len(work.folding.repeats[0])])
-        assert isinstance(outcome, Outcome)
+        assert isinstance(outcome, ClassificationOutcome)
         Tally.of(outcome).warn_of_classes_never_predicted(first.name, data.classes, decision)
     return comparison_of(standings, card, work.folding, data.sample, choice)
 
@@ -145,7 +145,7 @@ def _metric(choice: ComparisonChoice, metrics: Sequence[str], models: str) -> st
 
 
 def _work(
-    learner: Learner[Any, BaseOutcome], data: TrainingData[Any], plan: Plan, roles: RoleChoice
+    learner: Learner[Any, Outcome], data: TrainingData[Any], plan: Plan, roles: RoleChoice
 ) -> _Work:
     sample, folding = data.sample, plan.folding(data.sample)
     if plan.test_table is None:
@@ -167,7 +167,11 @@ def _reference_labels(table: Table, name: str, work: _Work) -> Entry:
     outcomes = []
     for rows, scored in map(work.test_rows, range(len(work.folding))):
         posteriors = np.full((len(rows), len(work.data.classes)), np.nan)
-        outcomes.append(Outcome(targets.values[rows], given[rows], posteriors, labels, rows=scored))
+        outcomes.append(
+            ClassificationOutcome(
+                targets.values[rows], given[rows], posteriors, labels, rows=scored
+            )
+        )
     return Entry(table.names[column], None, outcomes, "reference predictions")
 
 

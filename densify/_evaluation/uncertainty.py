@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from densify._core.arrays import Floats, Ints, sums_by
-from densify._evaluation.metrics import Outcome
-from densify._evaluation.outcomes import BaseOutcome, ScoredRows
+from densify._evaluation.classification import ClassificationOutcome
+from densify._evaluation.outcomes import Outcome, ScoredRows
 from densify._evaluation.plan import Folding
 
 JACKKNIFE_PARTS = 20
@@ -63,11 +63,13 @@ def spread_of_mean(values: Floats, rows: ScoredRows, folding: Folding) -> Spread
     return Spread.of(by_group * len(by_group) / weights.size, folding.overlap)
 
 
-def spread_of_metric(outcome: BaseOutcome, metric: str, folding: Folding) -> Spread:
+def spread_of_metric(outcome: Outcome, metric: str, folding: Folding) -> Spread:
     """For any of the metrics."""
     if (values := outcome.by_row(metric)) is not None:
         return spread_of_mean(values, outcome.rows, folding)
-    assert isinstance(outcome, Outcome)  # Only F1 and the AUC rank models and are no means.
+    assert isinstance(
+        outcome, ClassificationOutcome
+    )  # Only F1 and the AUC rank models and are no means.
     if folding.by_row:
         return Spread.of(_jackknife(outcome, metric), folding.overlap)
     folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]
@@ -76,7 +78,7 @@ def spread_of_metric(outcome: BaseOutcome, metric: str, folding: Folding) -> Spr
     return Spread.of([fold.metric(metric) for fold in folds], folding.overlap)
 
 
-def _jackknife(outcome: Outcome, metric: str) -> list[float]:
+def _jackknife(outcome: ClassificationOutcome, metric: str) -> list[float]:
     """Pseudo-values, from leaving out each part of the rows in turn."""
     if outcome.rows.groups is None:
         outcome = outcome.take(np.argsort(outcome.actual, kind="stable"))

@@ -11,7 +11,7 @@ import numpy as np
 from densify._core.answers.contours import ContourGrid
 from densify._core.arrays import Floats
 from densify._data.results import Results
-from densify._io.printing import DEFAULT_PRECISION, Printer
+from densify._io.writer import DEFAULT_PRECISION, Printer
 
 # Enough to keep vertices apart. Rounding also puts those on the date line exactly on it.
 DECIMALS_OF_A_STEP = 6

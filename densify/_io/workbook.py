@@ -66,7 +66,7 @@ def read_workbook(source: Source, request: Request) -> Iterator[Table]:
     rows = []
     for line, values in list(filled.items())[: SAMPLE_LINES + (options.skip_rows or 0)]:
         cells = list(map(value_text, values))
-        rows.append(Row(line, cells, cells[0], origin.gaps))
+        rows.append(Row(line, cells, cells[0], origin.missing_texts))
     if rows and declared_delimiter(rows[0].text):
         del rows[0]
     if expected and expected.training:

@@ -12,7 +12,12 @@ from densify._core.features.encoding import informative
 from densify._core.forecast import forecasting
 from densify._core.records import stored
 from densify._core.sample import Sample
-from densify._core.tuning import Choice, Trial, with_copies_together, without_absent_classes
+from densify._core.tuning import (
+    Choice,
+    Trial,
+    with_counted_duplicates_grouped,
+    without_absent_classes,
+)
 from densify._data import cells
 from densify._data.columns import CodedColumn
 from densify._data.results import Results
@@ -203,7 +208,7 @@ def fit_classifier(
     if len(present) < 2 or not informative(seen).any():
         fit = baseline.fit(seen, baseline.Options())
     else:
-        fit = CLASSIFIERS.fit(with_copies_together(seen), spec)
+        fit = CLASSIFIERS.fit(with_counted_duplicates_grouped(seen), spec)
     settings, decided = resolved_settings(spec, fit.chosen)
     return ClassifierModel(
         data.schema,

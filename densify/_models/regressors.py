@@ -11,7 +11,7 @@ from densify._core.records import stored
 from densify._core.regressors import baseline
 from densify._core.regressors.base import Regressor
 from densify._core.sample import RegressionSample
-from densify._core.tuning import Choice, Trial, with_copies_together
+from densify._core.tuning import Choice, Trial, with_counted_duplicates_grouped
 from densify._data.schema import Schema
 from densify._data.supervised import TrainingData
 from densify._feedback import warn_rows
@@ -113,7 +113,7 @@ def fit_regressor(
     """Fits the model that the spec names, and then a distribution to its held-out residuals."""
     from densify._core.regressors.distribution import fit_distribution
 
-    sample = with_copies_together(data.sample)
+    sample = with_counted_duplicates_grouped(data.sample)
     if np.ptp(sample.y) > 0 and informative(sample).any():
         fit = REGRESSORS.fit(sample, spec)
     else:

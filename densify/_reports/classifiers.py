@@ -16,7 +16,12 @@ from densify._data.cells import NO_LABEL
 from densify._data.results import Results
 from densify._data.supervised import Targets
 from densify._errors import DensifyError, OptionError
-from densify._evaluation.metrics import Classification, Outcome, Tally, class_totals
+from densify._evaluation.classification import (
+    Classification,
+    ClassificationOutcome,
+    Tally,
+    class_totals,
+)
 from densify._evaluation.outcomes import ScoredRows
 from densify._feedback import notice, warn
 from densify._models.classifiers import ClassifierModel, DecisionChoice, class_number
@@ -27,7 +32,7 @@ from densify._reports.explanations import class_explanations
 from densify._reports.study import Study
 from densify._setting_names import setting
 
-ClassifierStudy = Study[ClassifierModel, Outcome]
+ClassifierStudy = Study[ClassifierModel, ClassificationOutcome]
 
 CALIBRATION_BINS = 10
 NORMAL_975 = 1.959963984540054  # the 97.5% point of the normal distribution
@@ -55,7 +60,9 @@ class ClassColumns:
                 classes = np.where(classes == NO_LABEL, NO_LABEL, toward)
             columns = columns.beside(class_explanations(model, x, classes))
         rows = ScoredRows.of(weights)
-        outcome = Outcome(targets.values, found.predicted, found.posteriors, (), rows=rows)
+        outcome = ClassificationOutcome(
+            targets.values, found.predicted, found.posteriors, (), rows=rows
+        )
         return columns, Tally.of(outcome)
 
 
@@ -121,7 +128,7 @@ def mention_positive_class(
         notice(f"the positive class is {positive!r}; {remedy}")
 
 
-def metrics(outcome: Outcome, ranking_outcome: Outcome) -> Results:
+def metrics(outcome: ClassificationOutcome, ranking_outcome: ClassificationOutcome) -> Results:
     """One row. The AUC is that of `ranking_outcome`."""
     scores = {}
     for name in ("n", "errors", *CLASSIFIER_METRICS):
@@ -129,7 +136,7 @@ def metrics(outcome: Outcome, ranking_outcome: Outcome) -> Results:
     return Results.of(scores)
 
 
-def confusion(outcome: Outcome) -> Results:
+def confusion(outcome: ClassificationOutcome) -> Results:
     """How many rows have each pair of an actual and a predicted class."""
     names, size = np.array(outcome.labels, object), len(outcome.labels)
     counts = sums_by(outcome.actual * size + outcome.predicted, outcome.mass, size**2)
@@ -142,7 +149,7 @@ def confusion(outcome: Outcome) -> Results:
     )
 
 
-def classes(outcome: Outcome) -> Results:
+def classes(outcome: ClassificationOutcome) -> Results:
     """Each class's precision, recall and F1, which are NaN where they would be 0/0."""
     labels = outcome.labels
     actual, predicted, hits = class_totals(outcome, len(labels))
@@ -159,7 +166,7 @@ def classes(outcome: Outcome) -> Results:
         )
 
 
-def thresholds(outcome: Outcome, label: int, costs: Floats) -> Results:
+def thresholds(outcome: ClassificationOutcome, label: int, costs: Floats) -> Results:
     """One row for each posterior that occurs, taken as the threshold.
 
     `costs` are those of a false negative and of a false positive.
@@ -183,7 +190,7 @@ def thresholds(outcome: Outcome, label: int, costs: Floats) -> Results:
         )
 
 
-def calibration(outcome: Outcome, positive: int) -> Results:
+def calibration(outcome: ClassificationOutcome, positive: int) -> Results:
     """The mean posterior beside the share observed, in bins. Of two classes, the positive only."""
     known = outcome.posteriors.shape[1]
     drawn = [positive] if known == 2 else list(range(known))
@@ -203,7 +210,7 @@ def calibration(outcome: Outcome, positive: int) -> Results:
 
 
 def _below_and_above(
-    outcome: Outcome, scores: Floats, rows: Bools, cuts: Floats
+    outcome: ClassificationOutcome, scores: Floats, rows: Bools, cuts: Floats
 ) -> tuple[Floats, Floats]:
     """The mass of these rows that scores less than each cut, and the rest."""
     order = np.argsort(scores[rows])
@@ -212,7 +219,7 @@ def _below_and_above(
     return below, running[-1] - below
 
 
-def _bin_means(outcome: Outcome, label: int, ends: Floats) -> Floats:
+def _bin_means(outcome: ClassificationOutcome, label: int, ends: Floats) -> Floats:
     """The mean posterior, and the share of the class, in bins that end after so many rows.
 
     Rows with equal posteriors are shared evenly between the bins that they span. Cutting among

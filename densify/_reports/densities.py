@@ -20,13 +20,12 @@ from densify._data.results import Results, stacked
 from densify._data.transforms import ColumnScale, Transform
 from densify._errors import OptionError
 from densify._feedback import notice, warn
-from densify._models.densities import points, scoring
+from densify._models.densities import grids, scoring
 from densify._models.densities.advice import advise_of_cdf, impossible_draws
-from densify._models.densities.estimate import no_mass
-from densify._models.densities.model import DensityModel, naming_group
-from densify._models.densities.points import GridAxis
+from densify._models.densities.grids import GridAxis
+from densify._models.densities.model import DensityModel, naming_group, no_mass
 from densify._models.densities.scoring import DensityScorer
-from densify._options.catalogue.answers import ANSWERS, DEFAULT_LEVELS
+from densify._options.catalogue.densities import ANSWERS, DEFAULT_LEVELS
 from densify._setting_names import flags_are_named, setting
 
 MOST_COLUMNS = {"quantiles": ("one column", 1), "regions": ("one or two columns", 2)}
@@ -88,9 +87,9 @@ class DensityRequest:
                 f"choose with {setting('columns')}"
             )
         if self.grid:
-            points.check_grid(self.grid, names, transform)
+            grids.check_grid(self.grid, names, transform)
         if self.at:
-            points.given_points(self.at, names, transform)
+            grids.given_points(self.at, names, transform)
         if self.sample:
             cells, remedy = self.sample * len(names), f"lower {setting('sample')}"
             _limits.require_at_most(_limits.GENERATED_CELLS, cells, "drawn values", remedy)
@@ -140,10 +139,10 @@ def report(model: DensityModel, request: DensityRequest, rows: ScoreRows) -> Ite
         scorer = DensityScorer(model, request.cdf, request.lowest, request.band)
     asked = None
     if request.at:
-        x = points.given_points(request.at, model.schema.names, model.transform)
+        x = grids.given_points(request.at, model.schema.names, model.transform)
         asked, scored = x[:, 0], scoring.score_points(scorer, x)
     elif request.grid:
-        axes = points.grid_axes(model, request.grid)
+        axes = grids.grid_axes(model, request.grid)
         asked, scored = axes[0], scoring.score_grid(scorer, axes)
     else:
         scored = iter(rows(scorer))

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import densify
-from densify._models.densities.registry import DENSITIES
+from densify._models.densities.model import DENSITIES
 from densify._options.catalogue.densities import TRANSFORM_SETTINGS
 
 FRAME = pd.DataFrame({"x": [0.0, 1, 10, 12], "g": ["a", "a", "b", "b"]})

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import TimeSeriesSplit
 
 from densify._core import ordering
-from densify._core.copies import sets_of_copies
+from densify._core.duplicates import duplicate_sets
 from densify._core.splitting import Scheme
 from tests.reference import blobs
 
@@ -83,13 +83,13 @@ def test_counts_are_dealt_as_the_expanded_rows_are(rng):
 
 def test_billions_of_copies_are_dealt_evenly():
     copies = np.array([4, 1, 2]) * 10**9
-    held = ordering.dealt_copies(np.array([[2.0], [0], [1]]), copies, 5, 0, np.array([0, 1, 0]))
+    held = ordering.dealt_counts(np.array([[2.0], [0], [1]]), copies, 5, 0, np.array([0, 1, 0]))
     assert_array_equal(held.sum(axis=0), copies)
     assert_allclose(held, np.tile(copies / 5, (5, 1)), rtol=1e-3)
 
 
 def assert_copies_are(originals, x, y):
-    found = sets_of_copies(x[originals], y[originals])
+    found = duplicate_sets(x[originals], y[originals])
     assert_array_equal(found[:, None] == found, originals[:, None] == originals)
 
 
@@ -98,7 +98,7 @@ def test_counts_are_found(columns, rng):
     x, y = rng.normal(size=(150, columns)).round(3), (np.arange(150) < 15).astype(int)
     x[::7, 0] = np.nan
     everyone = np.arange(150)
-    assert sets_of_copies(x, y) is None
+    assert duplicate_sets(x, y) is None
     assert_copies_are(np.tile(everyone, 2), x, y)
     assert_copies_are(np.r_[everyone, rng.choice(15, 120)], x, y)
     assert_copies_are(np.r_[everyone, 100:120], x, y)
@@ -107,14 +107,14 @@ def test_counts_are_found(columns, rng):
 def test_an_oversampled_class_is_found_among_coarse_values(rng):
     x, y = rng.integers(0, 12, (900, 4)).astype(float), (np.arange(900) < 12).astype(int)
     rows = np.r_[0:900, np.tile(np.arange(12), 30)]
-    found = sets_of_copies(x[rows], y[rows])
+    found = duplicate_sets(x[rows], y[rows])
     assert_array_equal(found[900:], found[rows[900:]])
     assert len(set(found[:900])) == 900
 
 
 def test_a_doubled_table_of_categories_is_cut_into_pairs(rng):
     x, y = rng.integers(0, 3, (200, 3)).astype(float), rng.integers(0, 2, 200)
-    found = sets_of_copies(np.r_[x, x], np.r_[y, y])
+    found = duplicate_sets(np.r_[x, x], np.r_[y, y])
     assert set(np.bincount(found)) == {2}
     assert pd.DataFrame(np.r_[x, x]).groupby(found).nunique().max(axis=None) == 1
 
@@ -135,5 +135,5 @@ def coinciding_tables(rng):
 
 
 def test_rows_that_merely_coincide_are_no_copies(rng):
-    found = [sets_of_copies(x.astype(float), y) for x, y in coinciding_tables(rng)]
+    found = [duplicate_sets(x.astype(float), y) for x, y in coinciding_tables(rng)]
     assert [number for number, sets in enumerate(found) if sets is not None] == []

@@ -8,7 +8,7 @@ import pytest
 
 from densify._data import arrow_columns
 from densify._data.arrow_columns import ArrowColumn
-from densify._data.columns import NumberColumn, SkippedColumn, TextColumn, end_to_end
+from densify._data.columns import NumberColumn, SkippedColumn, TextColumn, concatenated_column
 
 TEXTS = ["1,5", "", "é", "NA", "1,5", "Total", "-2"]
 
@@ -70,7 +70,10 @@ def test_plain_numbers(column_of, monkeypatch):
 
 def test_parts_of_any_class_are_joined(column_of):
     numbers = NumberColumn(np.array([0.5, np.nan]), exact=True)
-    assert end_to_end([column_of(TEXTS), column_of(TEXTS[::-1])]).texts() == TEXTS + TEXTS[::-1]
-    assert end_to_end([numbers, column_of(TEXTS)]).texts() == ["0.5", "", *TEXTS]
-    joined = end_to_end([numbers, ArrowColumn(pa.chunked_array([[3]]))])
+    assert (
+        concatenated_column([column_of(TEXTS), column_of(TEXTS[::-1])]).texts()
+        == TEXTS + TEXTS[::-1]
+    )
+    assert concatenated_column([numbers, column_of(TEXTS)]).texts() == ["0.5", "", *TEXTS]
+    joined = concatenated_column([numbers, ArrowColumn(pa.chunked_array([[3]]))])
     assert (joined.is_text, joined.texts()) == (False, ["0.5", "", "3"])

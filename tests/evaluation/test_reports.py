@@ -12,7 +12,7 @@ import densify
 from densify._core.ordering import fold_numbers
 from densify._core.weights import RowWeights
 from densify._evaluation import importance
-from densify._evaluation.metrics import Outcome
+from densify._evaluation.classification import ClassificationOutcome
 from densify._evaluation.outcomes import ScoredRows
 from densify._reports.classifiers import thresholds
 from tests.reference import blobs, csv_text, log_parzen
@@ -290,7 +290,7 @@ def test_densities_are_compared_in_the_datas_units(cli, rng):
 
 def test_posteriors_that_differ_by_round_off_are_one_threshold():
     p = np.array([0.3, 0.1 + 0.2, 0.8])
-    outcome = Outcome(
+    outcome = ClassificationOutcome(
         np.array([0, 1, 1]),
         np.array([0, 0, 1]),
         np.c_[1 - p, p],

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import densify
 from densify import _limits
-from densify._io.model_files.archive import all_record_kinds
+from densify._io.model_files import all_record_kinds
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 # The machine's sums are in single precision, which differs a little between processors.

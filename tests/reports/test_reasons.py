@@ -10,7 +10,7 @@ from scipy import special
 
 import densify
 from densify._core.classifiers import parzen
-from densify._io.model_files.archive import load_model
+from densify._io.model_files import load_model
 from densify._models.registry import CLASSIFIERS
 from densify._reports.explanations import column_strengths
 from tests import reference

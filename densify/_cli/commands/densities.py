@@ -10,13 +10,15 @@ from densify._cli.commands import shared
 from densify._cli.commands.shared import COLUMNS, LOAD, PICTURES, READING, RUNNING, SAVE
 from densify._cli.flags import Sections, model_options, option, options_for, path, switch, text
 from densify._options import parsers
-from densify._options.catalogue.answers import ANSWERS, BAND, LEVELS
 from densify._options.catalogue.densities import (
+    ANSWERS,
     AT,
+    BAND,
     COUNTS,
     DATE_FORMAT,
     GRID,
     KNN_SETTINGS,
+    LEVELS,
     LOG,
     LOWEST,
     PARZEN_SETTINGS,

@@ -12,17 +12,17 @@ from densify._data.table import Table, concatenated
 from densify._data.transforms import TransformChoice
 from densify._display import layouts
 from densify._errors import DensifyError, OptionError
+from densify._evaluation.classification import Classification
 from densify._evaluation.comparison import Comparison, ComparisonChoice
 from densify._evaluation.density_comparison import compare_densities
-from densify._evaluation.metrics import Classification
 from densify._evaluation.plan import Plan
 from densify._evaluation.regression import Regression
 from densify._evaluation.supervised_comparison import compare_classifiers, compare_regressors
 from densify._feedback import listed, notice
-from densify._io.model_files.archive import Model
+from densify._io.model_files import Model
 from densify._models.classifiers import DecisionChoice
 from densify._models.densities.fitting import density_data
-from densify._models.densities.registry import DENSITIES
+from densify._models.densities.model import DENSITIES
 from densify._models.registry import CLASSIFIERS, REGRESSORS
 from densify._options.catalogue.classifiers import DECISION_SETTINGS
 from densify._options.catalogue.evaluation import DEFAULT_INTERVAL

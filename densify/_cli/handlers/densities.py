@@ -17,8 +17,7 @@ from densify._feedback import counted, notice
 from densify._models.densities import scoring
 from densify._models.densities.advice import advise
 from densify._models.densities.fitting import DensityData, density_data
-from densify._models.densities.model import DensityModel, describe
-from densify._models.densities.registry import DENSITIES
+from densify._models.densities.model import DENSITIES, DensityModel, describe
 from densify._models.densities.scoring import DensityScorer
 from densify._options.settings import Spec, make_spec
 from densify._reports.densities import (

@@ -14,7 +14,7 @@ from densify._data.supervised import labelled_rows, numeric_rows
 from densify._data.table import Table
 from densify._display import layouts
 from densify._errors import OptionError
-from densify._evaluation.metrics import Classification
+from densify._evaluation.classification import Classification
 from densify._evaluation.outcomes import AnyOutcome, AnyTotals, Learner, Model, RowPredictor
 from densify._evaluation.plan import Plan
 from densify._evaluation.queries import Batch, QueryTest

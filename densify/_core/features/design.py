@@ -191,7 +191,7 @@ class Design:
     def groups(self) -> int | None:
         """How many groups the user named, if any."""
         scheme = self.sample.scheme
-        if scheme.groups is None or scheme.found_copies:
+        if scheme.groups is None or scheme.found_duplicates:
             return None
         return len(np.unique(scheme.groups))
 

@@ -61,7 +61,7 @@ class NeighbourIndex:
     """An index of the points `x`, for about `k` neighbours at a time in that `distance`.
 
     For the cosine distance the points must have length 1, so that 1 − cos θ = ‖u − v‖² / 2.
-    Points with different `labels` are never merged. Point i stands for `copies[i]` identical rows.
+    Points with different `labels` are never merged. Point i stands for `counts[i]` identical rows.
     The last `coded_columns` of a point hold the codes of categories.
     """
 
@@ -71,7 +71,7 @@ class NeighbourIndex:
         distance: str,
         k: int,
         labels: Ints | None = None,
-        copies: Floats | None = None,
+        counts: Floats | None = None,
         coded_columns: int = 0,
     ) -> None:
         distinct = distinct_rows(x if labels is None else np.column_stack([x, labels]))
@@ -91,10 +91,10 @@ class NeighbourIndex:
             else:
                 self.search = TreeSearch(points, power)
         self.first = distinct.first[order]  # a row of each entry
-        if copies is None:
+        if counts is None:
             self.counts = distinct.counts[order]
         else:
-            self.counts = np.rint(sums_by(distinct.group, copies)).astype(np.intp)[order]
+            self.counts = np.rint(sums_by(distinct.group, counts)).astype(np.intp)[order]
         entry = np.empty(n, np.intp)
         entry[order] = np.arange(n)
         self.entry = entry[distinct.group]  # of each row

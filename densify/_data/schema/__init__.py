@@ -6,7 +6,7 @@ from densify._data.schema.selection import (
     ColumnChoice,
     choose_features,
     rejoined,
-    warn_of_twins,
+    warn_of_similar_levels,
     without_counters,
 )
 
@@ -17,6 +17,6 @@ __all__ = [
     "is_counter",
     "is_identifier",
     "rejoined",
-    "warn_of_twins",
+    "warn_of_similar_levels",
     "without_counters",
 ]

@@ -155,7 +155,7 @@ def _require_unit(table: Table, column: int, values: Floats, fitted_unit: str) -
 
 def _level_numbers(table: Table, column: int, levels: tuple[str, ...], warns: bool) -> Floats:
     distinct = cells.coded(table, column)
-    numbers = cells.codes_of(distinct.levels, [*levels, *table.origin.gaps], UNSEEN_LEVEL)
+    numbers = cells.codes_of(distinct.levels, [*levels, *table.origin.missing_texts], UNSEEN_LEVEL)
     if np.any(numbers == UNSEEN_LEVEL):
         _match_by_case(distinct.levels, levels, numbers)
     codes = numbers[distinct.codes]

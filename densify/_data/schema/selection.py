@@ -10,8 +10,8 @@ import numpy as np
 
 from densify._core.sample import Feature
 from densify._data import cells, dates
-from densify._data.schema import codes
-from densify._data.schema.codes import warn_of_totals
+from densify._data.schema import checks
+from densify._data.schema.checks import warn_of_totals
 from densify._data.schema.counters import is_counter
 from densify._data.schema.matching import Schema
 from densify._data.spelling import IDENTIFIER, NumberStyle, folded, item_names
@@ -60,7 +60,7 @@ def choose_features(
             features.append(_categorical_feature(table, column))
     if categories := [feature.name for feature in features if feature.levels is not None]:
         notice(f"read as categories: {listed(categories)}")
-    if choice.columns is None and 0 in kinds and len(kinds) > 1 and codes.numbers_the_rows(table):
+    if choice.columns is None and 0 in kinds and len(kinds) > 1 and checks.numbers_the_rows(table):
         notice(
             f"{table.names[0]!r} counts the rows, and is fitted; {setting('exclude')} leaves it out"
         )
@@ -103,7 +103,7 @@ def without_counters(
     return replace(choice, exclude=(*choice.exclude, *counters))
 
 
-def warn_of_twins(what: str, levels: Iterable[str]) -> None:
+def warn_of_similar_levels(what: str, levels: Iterable[str]) -> None:
     """Levels that may be one value typed in two ways."""
     levels = list(levels)
     spellings = Counter(map(folded, levels))
@@ -246,8 +246,8 @@ def _numeric_feature(table: Table, column: int) -> Feature:
 
 def _categorical_feature(table: Table, column: int) -> Feature:
     name = table.names[column]
-    levels = cells.levels_of(cells.coded(table, column).levels, table.origin.gaps)
-    warn_of_twins(f"in {name!r}, the categories", levels)
+    levels = cells.levels_of(cells.coded(table, column).levels, table.origin.missing_texts)
+    warn_of_similar_levels(f"in {name!r}, the categories", levels)
     return Feature(name, levels)
 
 
@@ -256,14 +256,14 @@ def _warn_of_misleading_numbers(table: Table, numeric: list[int], for_density: b
     for column in numeric:
         name, own = table.names[column], table.columns[column]
         if isinstance(own, dates.Times):
-            codes.warn_of_placeholder_dates(name, own)
+            checks.warn_of_placeholder_dates(name, own)
             if own.is_shifted and for_density:
                 warn(f"the times in {name!r} have offsets from UTC; results give them in UTC")
             continue
         quantities.append(values := cells.numbers(table, column))
-        codes.warn_of_gap_codes(name, values)
+        checks.warn_of_missing_value_codes(name, values)
         if not for_density:
-            codes.warn_of_coded_categories(table, column, values)
+            checks.warn_of_coded_categories(table, column, values)
     warn_of_totals(table, quantities)
 
 

@@ -25,8 +25,8 @@ from densify._display.charts.maps import maps_chart
 from densify._display.charts.projections import Frame
 from densify._display.charts.shapes import Chart, Curves, Mark, Ridges, Series
 from densify._display.text import percent, rough_percent
+from densify._models.densities.grids import GridAxis
 from densify._models.densities.model import DensityModel
-from densify._models.densities.points import GridAxis
 
 CURVE_POINTS = 800
 # Some rows are points of the curve too, so that a peak narrower than their spacing is not missed.

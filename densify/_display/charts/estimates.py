@@ -17,10 +17,8 @@ from densify._display.charts.projections import Frame
 from densify._display.charts.shapes import Span, settings_text
 from densify._display.text import percent
 from densify._feedback import collected_warnings, counted
-from densify._models.densities.estimate import Estimate, PointMass
-from densify._models.densities.model import DensityModel
-from densify._models.densities.points import GridAxis, check_grid
-from densify._models.densities.registry import DENSITIES
+from densify._models.densities.grids import GridAxis, check_grid
+from densify._models.densities.model import DENSITIES, DensityModel, Estimate, PointMass
 from densify._options.settings import make_spec
 
 DRAWN_REPORTS = ("quantiles", "modes", "regions", "clusters")

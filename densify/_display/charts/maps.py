@@ -24,8 +24,8 @@ from densify._display.charts.estimates import (
 from densify._display.charts.projections import Equirectangular, Frame, frame_on_globe
 from densify._display.charts.shapes import Chart, Contour, DensityMap, Mark, Overlay, Panels
 from densify._display.text import rough_percent
+from densify._models.densities.grids import GridAxis, check_grid
 from densify._models.densities.model import DensityModel
-from densify._models.densities.points import GridAxis, check_grid
 
 MAP_POINTS, PANEL_POINTS = 200, 120  # along each axis
 MOST_REFINEMENT = 3  # of those, so that a map of the globe has a node to every bandwidth

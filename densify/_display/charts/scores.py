@@ -12,7 +12,7 @@ from densify._display.charts import shapes
 from densify._display.charts.axis import Axis
 from densify._display.charts.framing import MARGIN
 from densify._display.charts.shapes import Chart, Confusion, Curves, Mark, Measure, Scores, Series
-from densify._evaluation.metrics import Outcome, log_odds
+from densify._evaluation.classification import ClassificationOutcome, log_odds
 from densify._options.settings import Catalogue, make_spec
 
 MOST_BARS = 20
@@ -35,7 +35,9 @@ def titled_for(charts: Sequence[Chart], model: str) -> list[Chart]:
     return [replace(charts[0], title=f"{charts[0].title}, for {model}"), *charts[1:]]
 
 
-def roc_charts(outcome: Outcome, classes: Sequence[str], positive: int) -> list[Chart]:
+def roc_charts(
+    outcome: ClassificationOutcome, classes: Sequence[str], positive: int
+) -> list[Chart]:
     """The ROC curve of the positive class, or of each of several classes against the rest.
 
     Scores from different fits do not compare, so each fold has a curve of its own, and their mean
@@ -64,7 +66,7 @@ def roc_charts(outcome: Outcome, classes: Sequence[str], positive: int) -> list[
     return [shapes.spread_out(chart, sizes, "classes")]
 
 
-def _roc_curve(outcome: Outcome, label: int) -> tuple[Floats, Floats]:
+def _roc_curve(outcome: ClassificationOutcome, label: int) -> tuple[Floats, Floats]:
     """The false and the true positive rate, as the threshold falls."""
     rank = np.unique(-log_odds(outcome, label), return_inverse=True)[1]
     member = outcome.actual == label

@@ -78,7 +78,7 @@ def as_numbers_if_measured(column: Column, origin: Origin) -> Column:
     # A later 1.200.000 may yet show that 250.000 is a whole number.
     if not any(map(SURELY_DECIMAL["."].fullmatch, column.take(slice(CELLS_JUDGED)).texts())):
         return column
-    numbers = column.plain_numbers(origin.gaps)
+    numbers = column.plain_numbers(origin.missing_texts)
     if numbers is None or np.any(np.abs(numbers) > LARGEST):
         return column
     has_fractions = np.any(np.abs(numbers - np.rint(numbers)) > 0)

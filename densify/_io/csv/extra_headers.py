@@ -169,7 +169,9 @@ class RepeatFilter:
             return False
         judged = np.flatnonzero(others)[:ROWS_TO_JUDGE]
         samples = (table.columns[j].take(judged).texts() for j in worded)
-        if not len(judged) or any(is_numeric(cells, table.origin.gaps) for cells in samples):
+        if not len(judged) or any(
+            is_numeric(cells, table.origin.missing_texts) for cells in samples
+        ):
             tell = notice
         elif len(named) > 1 and not all(
             table.columns[j].is_in([self.names[j]])[others].any() for j in worded
@@ -216,6 +218,8 @@ class HeadingFilter:
 def _leading_units(table: Table) -> list[Row]:
     first = table.take(slice(SAMPLE_LINES))
     cells = zip(*(column.texts() for column in first.columns), strict=True)
-    rows = [Row(number, list(row), "", table.origin.gaps) for number, row in enumerate(cells)]
+    rows = [
+        Row(number, list(row), "", table.origin.missing_texts) for number, row in enumerate(cells)
+    ]
     rows = without_repeats(rows)
     return second_headers(rows, [table.place(row.line) for row in rows[:MOST_ROWS]])

@@ -17,9 +17,8 @@ from densify._data.preparation import RoleChoice, positions
 from densify._data.table import Table
 from densify._data.transforms import ColumnScale
 from densify._feedback import counted, listed, warn
-from densify._models.densities.estimate import Estimate
 from densify._models.densities.fitting import DensityData
-from densify._models.densities.model import DensityModel
+from densify._models.densities.model import DensityModel, Estimate
 from densify._options.parsers import number_text
 from densify._options.settings import Spec
 from densify._setting_names import flags_are_named, setting

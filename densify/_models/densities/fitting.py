@@ -22,9 +22,7 @@ from densify._data.table import Table
 from densify._data.transforms import Transform, TransformChoice
 from densify._errors import DensifyError, OptionError
 from densify._feedback import collected_warnings, counted, listed, notice, warn
-from densify._models.densities.estimate import PointMass
-from densify._models.densities.model import DensityModel, naming_group
-from densify._models.densities.registry import DENSITIES
+from densify._models.densities.model import DENSITIES, DensityModel, PointMass, naming_group
 from densify._models.densities.scoring import Batch, require_one_column
 from densify._options.parsers import number_text
 from densify._options.settings import Spec

@@ -15,9 +15,8 @@ from densify._data.results import Results, stacked
 from densify._data.table import Table
 from densify._errors import OptionError
 from densify._feedback import listed, listener, warn, warn_rows
-from densify._models.densities.estimate import Estimate
-from densify._models.densities.model import DensityModel, naming_group
-from densify._models.densities.points import grid_points
+from densify._models.densities.grids import grid_points
+from densify._models.densities.model import DensityModel, Estimate, naming_group
 from densify._setting_names import setting
 
 ROWS_IN_A_BATCH = 1 << 16

@@ -119,7 +119,7 @@ def _are_names_or_remarks(table: Table, column: int) -> bool:
     """Texts that never recur, addresses, or a stock answer among sentences that each occur once."""
     coded = cells.coded(table, column)
     counts = dict(zip(coded.levels, np.bincount(coded.codes).tolist(), strict=True))
-    filled = [text for text in counts if text not in table.origin.gaps]
+    filled = [text for text in counts if text not in table.origin.missing_texts]
     once = [text for text in filled if counts[text] == 1]
     remarks = sum(len(text.split()) >= FEWEST_WORDS_OF_PROSE for text in once)
     return (

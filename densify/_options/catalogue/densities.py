@@ -1,4 +1,6 @@
-"""The settings of the densities."""
+"""The settings of the densities, and of the reports on them."""
+
+from typing import Any
 
 from densify._options import parsers, places
 from densify._options.catalogue.general import DISTANCE, KERNEL, SCHEDULE, TOLERANCE
@@ -73,3 +75,32 @@ GRID = Setting(
     "On a grid of N points: one for all columns, or one per column.",
 )
 LOWEST = Setting("lowest", parsers.whole(1), "N", "Give only the N least likely rows.")
+
+ANSWERS = ("quantiles", "modes", "regions", "clusters")
+DEFAULT_LEVELS = {"quantiles": (0.05, 0.25, 0.5, 0.75, 0.95), "regions": (0.5, 0.95)}
+
+
+def share(given: Any) -> float:
+    """A number above 0 and below 1."""
+    try:
+        parsed = parsers.number(given)
+    except ValueError:
+        parsed = 0
+    if not 1 / parsers.LARGEST <= parsed < 1:
+        raise ValueError("a share above 0 and below 1 (5% is 0.05)")
+    return parsed
+
+
+LEVELS = Setting(
+    "levels",
+    parsers.several(share),
+    "P,P",
+    "The levels of quantiles (0.05,0.25,0.5,0.75,0.95) or of regions (0.5,0.95).",
+)
+BAND = Setting(
+    "band",
+    share,
+    "P",
+    "Add a pointwise confidence interval at this level, such as 0.95, to the density, the cdf or "
+    "the quantiles. It leaves out smoothing bias.",
+)

@@ -1,7 +1,7 @@
 """The settings of cross-validation, and of the predictions and scores that it gives."""
 
 from densify._options import parsers
-from densify._options.catalogue.answers import share
+from densify._options.catalogue.densities import share
 from densify._options.settings import Setting, word_setting
 
 CLASSIFIER_METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss", "brier", "auc")

@@ -4,8 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from densify._options import parsers
-from densify._options.catalogue.answers import share
-from densify._options.catalogue.densities import COUNTS, DATE_FORMAT, LOG, PERIOD
+from densify._options.catalogue.densities import COUNTS, DATE_FORMAT, LOG, PERIOD, share
 from densify._options.catalogue.general import CATEGORICAL, COLUMN_SETTINGS
 from densify._options.settings import Setting
 

@@ -76,7 +76,7 @@ def test_unequal_spreads_are_pointed_out(rng):
 def test_counts_count_as_rows(n, rng):
     x, copies, own = rng.normal(size=(n, 2)), rng.integers(1, 5, n), np.arange(30)
     x[1] = x[0]
-    index = NeighbourIndex(x, "euclidean", 6, copies=copies * 1.0)
+    index = NeighbourIndex(x, "euclidean", 6, counts=copies * 1.0)
     radii = index.summarise(x[own], 6, lambda found, _: found.radius(6), own)
     assert_allclose(radii, np.sort(reference.distances(x.repeat(copies, axis=0), x[own]))[:, 6])
 

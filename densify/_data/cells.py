@@ -85,7 +85,7 @@ def coded(table: Table, column: int) -> CodedColumn:
     return table.columns[column].coded()
 
 
-def label_gaps(table: Table) -> frozenset[str]:
+def missing_labels(table: Table) -> frozenset[str]:
     """The texts that mean no label. `NA` may be one: Namibia, or North America."""
     return table.origin.na | {""}
 
@@ -225,7 +225,7 @@ def _plain(table: Table, column: int, mark: str) -> Floats | None:
         if cells.contains(".").any():
             return None
         cells = cells.replaced(",", ".")
-    return cells.plain_numbers(table.origin.gaps)
+    return cells.plain_numbers(table.origin.missing_texts)
 
 
 def _read(table: Table, column: int) -> tuple[Floats, NumberStyle]:
@@ -280,7 +280,7 @@ class _Parsed:
 def _parse(table: Table, column: int, style: NumberStyle | None = None) -> _Parsed:
     """Each distinct text is read once: in this style, or else in the one that the cells show."""
     origin, distinct = table.origin, table.columns[column].coded()
-    filled = [code for code, text in enumerate(distinct.levels) if text not in origin.gaps]
+    filled = [code for code, text in enumerate(distinct.levels) if text not in origin.missing_texts]
     amounts = [_Amount.of(distinct.levels[code]) for code in filled]
     unit = _usual_unit(amounts, np.bincount(distinct.codes)[filled].tolist())
     style = style or _style_shown([amount.number for amount in amounts], unit, origin)
@@ -358,7 +358,7 @@ def vectors(table: Table, column: int, length: int) -> Floats:
     from densify._data import arrow
     from densify._data.arrow_columns import list_cells
 
-    lists = list_cells(table.columns[column], table.origin.gaps)
+    lists = list_cells(table.columns[column], table.origin.missing_texts)
     if lists is None:
         raise DensifyError(
             f"{table.origin.name}, column {table.names[column]!r}: "
@@ -404,7 +404,7 @@ def kind_of(table: Table, column: int) -> Kind:
     if _are_durations(cells, sample):
         return "numbers"
     distinct = cells.coded()
-    is_filled = np.array([level not in table.origin.gaps for level in distinct.levels])
+    is_filled = np.array([level not in table.origin.missing_texts for level in distinct.levels])
     rows = np.count_nonzero(is_filled[distinct.codes])
     if not mostly_distinct(int(is_filled.sum()), int(rows)):
         return "categories"  # which may be intervals, such as [0, 5]
@@ -433,7 +433,7 @@ def mostly_distinct(values: int, rows: int) -> bool:
 
 def filled_sample(table: Table, column: int) -> list[str]:
     """Cells that are not missing, from all along the column."""
-    cells, missing = table.columns[column], table.origin.gaps
+    cells, missing = table.columns[column], table.origin.missing_texts
     step = max(len(cells) // SAMPLED_CELLS, 1)
     sample = [cell for cell in cells.take(slice(None, None, step)).texts() if cell not in missing]
     return sample or [level for level in cells.coded().levels if level not in missing]
@@ -534,7 +534,7 @@ def _are_open_ended(table: Table, column: int, sample: list[str]) -> bool:
     """A few recurring whole numbers, some of them a band: 2, 3, 4 and `5more`."""
     if len(set(sample)) > MOST_PLAIN_CATEGORIES or plain_numbers(table, column) is not None:
         return False
-    levels = set(table.columns[column].coded().levels) - table.origin.gaps
+    levels = set(table.columns[column].coded().levels) - table.origin.missing_texts
     if len(levels) > min(MOST_PLAIN_CATEGORIES, len(table) / 2):
         return False
     closed = [level for level in levels if not _OPEN_ENDED.fullmatch(level)]

@@ -44,7 +44,7 @@ LEAST_PARTS, LEAST_PARTS_OF_SUBTOTALS = 4, 10  # Fewer rows add up by chance, as
 CLOSING_ROWS = 3
 
 
-def warn_of_gap_codes(name: str, values: Floats) -> None:
+def warn_of_missing_value_codes(name: str, values: Floats) -> None:
     """Such as −9999: one value at an end of the column, far from all the others."""
     for end, rows, low, high in _far_ends(
         values, lambda v: _MISSING_VALUE_CODE.fullmatch(number_text(v))

@@ -11,7 +11,7 @@ from densify._core.classifiers.decision import Decision
 from densify._core.sample import Sample
 from densify._core.tuning import brier
 from densify._data.supervised import Targets, TrainingData
-from densify._evaluation.outcomes import BaseOutcome, ScoredRows
+from densify._evaluation.outcomes import Outcome, ScoredRows
 from densify._feedback import listed, notice, warn
 from densify._models.classifiers import ClassifierModel, DecisionChoice, fit_classifier
 from densify._options.settings import Spec
@@ -24,7 +24,7 @@ FEWEST_ROWS_MISSED = 5  # With fewer, any model may miss them all.
 
 
 @dataclass(frozen=True)
-class Outcome(BaseOutcome):
+class ClassificationOutcome(Outcome):
     """Labels beside their predictions.
 
     A label past the last column of `posteriors` is one that training never saw.
@@ -68,16 +68,18 @@ class Classification:
 
     def outcome(
         self, model: ClassifierModel, x: Floats, targets: Targets, rows: ScoredRows
-    ) -> Outcome:
+    ) -> ClassificationOutcome:
         found = model.predict(x)
-        return Outcome(targets.values, found.predicted, found.posteriors, targets.labels, rows=rows)
+        return ClassificationOutcome(
+            targets.values, found.predicted, found.posteriors, targets.labels, rows=rows
+        )
 
     def losses(self, model: ClassifierModel, x: Floats, targets: Targets) -> Floats:
         """Brier scores."""
         return brier_by_row(model.predict(x).posteriors, targets.values)
 
 
-def class_totals(outcome: Outcome, classes: int = 0) -> tuple[Floats, Floats, Floats]:
+def class_totals(outcome: ClassificationOutcome, classes: int = 0) -> tuple[Floats, Floats, Floats]:
     """For each class, the mass that has it, that is predicted as it, and that is both."""
     size = max(classes, outcome.actual.max() + 1, outcome.predicted.max() + 1)
     mass = outcome.mass
@@ -93,24 +95,24 @@ def brier_by_row(posteriors: Floats, actual: Ints) -> Floats:
     return brier(*_with_unseen(posteriors, actual))
 
 
-def log_odds(outcome: Outcome, label: int) -> Floats:
+def log_odds(outcome: ClassificationOutcome, label: int) -> Floats:
     """What ranks the rows for a class. Log odds keep apart the posteriors that round to 1."""
     rest = np.delete(outcome.posteriors, label, axis=1).sum(axis=1)
     odds = np.log(outcome.posteriors[:, label] + SMALLEST_FLOAT) - np.log(rest + SMALLEST_FLOAT)
     return np.asarray(odds.round(TIED_DIGITS))
 
 
-def _correct(outcome: Outcome) -> Floats:
+def _correct(outcome: ClassificationOutcome) -> Floats:
     return np.asarray((outcome.actual == outcome.predicted).astype(float))
 
 
-def _errors(outcome: Outcome) -> float:
+def _errors(outcome: ClassificationOutcome) -> float:
     wrong = outcome.mass[outcome.actual != outcome.predicted].sum()
     errors: float = outcome.as_counts(wrong).item()
     return errors
 
 
-def _balanced(outcome: Outcome) -> Floats:
+def _balanced(outcome: ClassificationOutcome) -> Floats:
     """The mean recall, plus each row's influence on it, which averages to 0."""
     own = np.unique(outcome.actual, return_inverse=True)[1]
     correct, mass = _correct(outcome), outcome.mass
@@ -128,20 +130,20 @@ def _with_unseen(posteriors: Floats, actual: Ints) -> tuple[Floats, Ints]:
     return np.column_stack([posteriors, np.zeros(len(actual))]), np.minimum(actual, known)
 
 
-def _log_loss(outcome: Outcome) -> Floats:
+def _log_loss(outcome: ClassificationOutcome) -> Floats:
     posteriors, actual = _with_unseen(outcome.posteriors, outcome.actual)
     own = posteriors[np.arange(len(actual)), actual]
     return 0.0 - np.log(np.maximum(own, LEAST_PROBABILITY))  # 0 − 0 is 0, where −0 would print.
 
 
-def _macro_f1(outcome: Outcome) -> float:
+def _macro_f1(outcome: ClassificationOutcome) -> float:
     """F1 = 2 hits / (actual + predicted), over the classes that occur in either."""
     actual, predicted, hits = class_totals(outcome)
     sizes = actual + predicted
     return float(np.mean(2 * hits[sizes > 0] / sizes[sizes > 0]))
 
 
-def _auc(outcome: Outcome) -> float:
+def _auc(outcome: ClassificationOutcome) -> float:
     """The mean over classes, of the mean over folds.
 
     Only rows that one fit scored are ranked against each other. A fit that lost more of a class to
@@ -156,12 +158,12 @@ def _auc(outcome: Outcome) -> float:
     return float(np.mean(by_class)) if by_class else np.nan
 
 
-def _has_both_sides(outcome: Outcome, label: int) -> bool:
+def _has_both_sides(outcome: ClassificationOutcome, label: int) -> bool:
     member = outcome.actual == label
     return bool(member.any() and not member.all())
 
 
-def _area(outcome: Outcome, label: int) -> float:
+def _area(outcome: ClassificationOutcome, label: int) -> float:
     """The chance that a row of the class outscores a row of another, a tie being half."""
     scores = log_odds(outcome, label)
     if np.isnan(scores).any():
@@ -173,13 +175,13 @@ def _area(outcome: Outcome, label: int) -> float:
     return float(own @ beaten / (own.sum() * others.sum()))
 
 
-_BY_ROW: dict[str, Callable[[Outcome], Floats]] = {
+_BY_ROW: dict[str, Callable[[ClassificationOutcome], Floats]] = {
     "accuracy": _correct,
     "balanced_accuracy": _balanced,
     "log_loss": _log_loss,
     "brier": lambda outcome: brier_by_row(outcome.posteriors, outcome.actual),
 }
-_WHOLE: dict[str, Callable[[Outcome], float]] = {
+_WHOLE: dict[str, Callable[[ClassificationOutcome], float]] = {
     "errors": _errors,
     "macro_f1": _macro_f1,
     "auc": _auc,
@@ -198,7 +200,7 @@ class Tally:
     wrong_weight: float
 
     @classmethod
-    def of(cls, outcome: Outcome) -> "Tally":
+    def of(cls, outcome: ClassificationOutcome) -> "Tally":
         """The totals of rows that may lack a label or a prediction."""
         classes = outcome.posteriors.shape[1]
         made = outcome.take(outcome.predicted >= 0)

@@ -20,10 +20,9 @@ from densify._core.arrays import Array
 from densify._core.records import RECORD_KINDS, RecordKind, record_kind
 from densify._errors import DensifyError
 from densify._feedback import collected_warnings
-from densify._io.model_files.migrations import migrated
+from densify._io.migrations import migrated
 from densify._models.classifiers import ClassifierModel
-from densify._models.densities.model import DensityModel
-from densify._models.densities.registry import DENSITIES
+from densify._models.densities.model import DENSITIES, DensityModel
 from densify._models.outliers.model import OutlierModel
 from densify._models.registry import CLASSIFIERS, REGRESSORS
 from densify._models.regressors import RegressorModel

@@ -14,7 +14,7 @@ MOST_EXPORTS = 3  # A table that repeats more often is taken for a designed expe
 FEWEST_ROWS_IN_AN_EXPORT = 30  # So many counts are all even by chance once in a billion times.
 
 
-def sets_of_copies(x: Floats, labels: Array | None) -> Ints | None:
+def duplicate_sets(x: Floats, labels: Array | None) -> Ints | None:
     """For each row, a number that it shares with its copies alone. None if there are no copies."""
     rows, distinct = _distinct(x, labels)
     sizes = _copies_in_a_set(rows, distinct.counts)
@@ -24,7 +24,7 @@ def sets_of_copies(x: Floats, labels: Array | None) -> Ints | None:
     return np.unique(distinct.group * len(x) + set_among_equals, return_inverse=True)[1]
 
 
-def sets_of_counted_copies(x: Floats, labels: Array | None, copies: Ints) -> Ints | None:
+def counted_duplicate_sets(x: Floats, labels: Array | None, copies: Ints) -> Ints | None:
     """As `sets_of_copies` on the expanded table, if each set is all the copies of a row."""
     rows, distinct = _distinct(x, labels)
     counts = np.bincount(distinct.group, copies).astype(np.intp)

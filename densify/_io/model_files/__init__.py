@@ -1,1 +1,0 @@
-"""The format of saved models. docs/model-files.md describes it."""
