@@ -11,7 +11,7 @@ if TYPE_CHECKING:
         OutlierMonitor,
         Regressor,
         compare,
-        drift_report,
+        drift,
         fit_classifier,
         fit_knn_density,
         fit_outliers,

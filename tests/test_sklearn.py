@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import densify
 from densify.sklearn import DensifyClassifier, DensifyDensity, DensifyImputer, DensifyRegressor
 
-# docs/python.md lists these.
+# docs/guides/python.md lists these.
 CANNOT_APPLY = {
     "check_sample_weight_equivalence_on_dense_data": "weights are relative; counts= repeats rows",
 }

@@ -47,7 +47,7 @@ _NAMED_ZONE = re.compile(rf":\d\d(?:\.\d+)?(?: ?[AP]M)?[ \[]({ZONE_NAME})\b")
 _THREE_NUMBERS = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)(?!\d)")
 
 
-@stored("date_style", "unit", "date_format", "is_shifted")
+@stored("date-style", "unit", "date_format", "is_shifted")
 @dataclass(frozen=True)
 class DateStyle:
     """How one column writes its dates or times."""

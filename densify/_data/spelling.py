@@ -67,7 +67,7 @@ IDENTIFIER = re.compile(
 )
 
 
-@stored("number_style", "mark", "grouped", "file_mark")
+@stored("number-style", "mark", "grouped", "file_mark")
 @dataclass(frozen=True)
 class NumberStyle:
     """How one column writes its numbers, which says whether 250.000 is 250 or 250,000."""

@@ -4,7 +4,7 @@ import bisect
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -152,3 +152,18 @@ def _unpickled(
 ) -> Table:
     numbers = np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines
     return Table(names, columns, origin, numbers, files)
+
+
+class Unread(Protocol):
+    """Rows that whoever scores them must read first, such as a worker of a cluster."""
+
+    def read(self) -> Table:
+        """The rows."""
+
+
+Batch = Table | Unread
+
+
+def table_of(batch: Batch) -> Table:
+    """The batch's rows, read if need be."""
+    return batch if isinstance(batch, Table) else batch.read()

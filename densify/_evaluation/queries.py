@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, Protocol
+from typing import Any, Generic
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from densify._data.preparation import NO_ROLES, RoleChoice, read_roles
 from densify._data.results import Results
 from densify._data.schema import Schema, rejoined
 from densify._data.supervised import Targets, query_targets
-from densify._data.table import Table, concatenated
+from densify._data.table import Batch, Table, concatenated, table_of
 from densify._errors import DensifyError
 from densify._evaluation.importance import PermutationTest, Shuffles, importance_table
 from densify._evaluation.outcomes import (
@@ -30,21 +30,6 @@ from densify._feedback import notice
 from densify._setting_names import setting
 
 ROLES_IN_A_QUERY = ("weights", "counts", "group")
-
-
-class Unread(Protocol):
-    """Rows that whoever scores them must read first, such as a worker of a cluster."""
-
-    def read(self) -> Table:
-        """The rows."""
-
-
-Batch = Table | Unread
-
-
-def table_of(batch: Batch) -> Table:
-    """The batch's rows, read if need be."""
-    return batch if isinstance(batch, Table) else batch.read()
 
 
 @dataclass(frozen=True)

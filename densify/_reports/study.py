@@ -12,12 +12,12 @@ from typing import Any, Generic
 from densify._data.preparation import NO_ROLES, RoleChoice
 from densify._data.schema import Schema
 from densify._data.supervised import TrainingData
-from densify._data.table import Table, concatenated
+from densify._data.table import Batch, Table, concatenated, table_of
 from densify._errors import OptionError
 from densify._evaluation.cross_validation import CrossValidation, sample_targets
 from densify._evaluation.outcomes import AnyOutcome, Learner, Model, ScoredRows
 from densify._evaluation.plan import Plan
-from densify._evaluation.queries import Batch, QueryReader, QueryRows, QueryTest, table_of
+from densify._evaluation.queries import QueryReader, QueryRows, QueryTest
 from densify._evaluation.running import Announcer
 from densify._feedback import Recorder, collected_warnings, listening, notice
 from densify._models.supervised import describe

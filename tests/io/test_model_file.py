@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import densify
 from densify import _limits
-from densify._io.model_files import all_record_kinds
+from densify._io.model_files import VERSION, all_record_kinds
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 # The machine's sums are in single precision, which differs a little between processors.
@@ -54,16 +55,21 @@ def test_old_files_give_the_results_that_they_gave(fixture, cli):
     released = type(got)(0, fixture.saved.with_suffix(".csv").read_text(), "")
     assert got.names[: len(released.names)] == released.names
     echoed = fixture.query.read_text().splitlines()[0].split(",")
-    allowed = MACHINE_TOLERANCE if "kernel-machine" in fixture.command else 1e-300
+    allowed = MACHINE_TOLERANCE if re.search("kernel-machine|regress", fixture.command) else 1e-300
+    is_regression = fixture.command.startswith("regress")  # Its spread is a machine's.
+    texts = ("reason",) if is_regression else ("predicted", "reason")
+    relative = MACHINE_TOLERANCE if is_regression else 1e-9
     for column in released.names:
-        if column in (*echoed, "predicted", "reason"):
+        if column in (*echoed, *texts):
             assert got.column(column) == released.column(column)
         else:
-            assert_allclose(got.numbers(column), released.numbers(column), rtol=1e-9, atol=allowed)
+            assert_allclose(
+                got.numbers(column), released.numbers(column), rtol=relative, atol=allowed
+            )
 
 
 def test_the_fixtures_hold_every_kind_of_record():
-    headers = " ".join(json.dumps(header(path)) for path in FIXTURES.glob("v*/*.npz"))
+    headers = " ".join(json.dumps(header(path)) for path in FIXTURES.glob(f"v{VERSION}/*.npz"))
     assert [tag for tag in all_record_kinds() if f'"record": "{tag}"' not in headers] == []
 
 

@@ -11,13 +11,13 @@ from densify._data.preparation import RoleChoice
 from densify._data.results import Results
 from densify._data.schema import ColumnChoice
 from densify._data.supervised import labelled_rows, numeric_rows
-from densify._data.table import Table
+from densify._data.table import Batch, Table
 from densify._display import layouts
 from densify._errors import OptionError
 from densify._evaluation.classification import Classification
 from densify._evaluation.outcomes import AnyOutcome, AnyTotals, Learner, Model, RowPredictor
 from densify._evaluation.plan import Plan
-from densify._evaluation.queries import Batch, QueryTest
+from densify._evaluation.queries import QueryTest
 from densify._evaluation.regression import Regression
 from densify._feedback import counted, notice
 from densify._models.classifiers import ClassifierModel, DecisionChoice, class_number

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from densify._core.densities.base import TooLittleData, row_count
 from densify._core.tasks import row_tasks, stream_tasks
 from densify._data.groups import NO_GROUP, members, read_groups
 from densify._data.results import Results, stacked
-from densify._data.table import Table
+from densify._data.table import Table, Unread
 from densify._errors import OptionError
 from densify._feedback import listed, listener, warn, warn_rows
 from densify._models.densities.grids import grid_points
@@ -62,13 +61,6 @@ class GridPart:
     group: int
 
 
-class Part(Protocol):
-    """Rows of a query that whoever scores them can read."""
-
-    def read(self) -> Table:
-        """The rows."""
-
-
 def score_batch(scorer: DensityScorer, batch: Batch) -> Results:
     """The batch's own columns, and the results beside them."""
     model = scorer.model
@@ -100,7 +92,7 @@ def score_table(scorer: DensityScorer, table: Table) -> Results:
     return score_batch(scorer, Batch(table.echoed(), x, groups_named))
 
 
-def score_part(scorer: DensityScorer, part: Part) -> Results:
+def score_part(scorer: DensityScorer, part: Unread) -> Results:
     """As `score_table`, for a worker that reads the rows itself."""
     return score_table(scorer, part.read())
 
@@ -116,7 +108,7 @@ def score_query(scorer: DensityScorer, batches: Iterable[Table]) -> Iterator[Res
     return stream_tasks(score_table, scorer, batches)
 
 
-def score_query_parts(scorer: DensityScorer, parts: Iterable[Part]) -> Iterator[Results]:
+def score_query_parts(scorer: DensityScorer, parts: Iterable[Unread]) -> Iterator[Results]:
     """The same on a cluster, where each part is read by the worker that scores it."""
     return stream_tasks(score_part, scorer, parts)
 

@@ -5,7 +5,6 @@ Each row gets a verdict of four results: score, p_value, flagged and reason.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,13 +18,10 @@ from densify._core.weights import median
 from densify._data.columns import CodedColumn
 from densify._data.groups import NO_GROUP, members, read_groups
 from densify._data.results import Results, stacked
-from densify._data.table import Table
+from densify._data.table import Batch, Table, table_of
 from densify._feedback import counted, listed, warn, warn_rows
 from densify._models.outliers.model import FittedRows, Group, OutlierModel, transformed
 from densify._setting_names import setting
-
-if TYPE_CHECKING:
-    from densify._models.densities.scoring import Part
 
 ROWS_CHECKED = 4_000  # of a query, at random
 MOST_COLUMN_WARNINGS = 5
@@ -41,16 +37,16 @@ class Scored:
     groups: Ints  # NO_GROUP for a row that names none that was fitted
 
 
-def score_batch(model: OutlierModel, rows: "Table | Part") -> Scored:
+def score_batch(model: OutlierModel, rows: Batch) -> Scored:
     """The verdicts on some new rows."""
-    batch = rows if isinstance(rows, Table) else rows.read()
+    batch = table_of(rows)
     x = model.transform.matrix(model.schema, batch, warn_of_unseen=False)
     groups = _groups_of(model, batch)
     verdicts = _verdicts(model, x, np.where(model.schema.usable(x), groups, NO_GROUP), None)
     return Scored(batch.echoed().beside(verdicts), x, groups)
 
 
-def score_batches(model: OutlierModel, batches: Iterable["Table | Part"]) -> Iterator[Scored]:
+def score_batches(model: OutlierModel, batches: Iterable[Batch]) -> Iterator[Scored]:
     """The verdicts on new rows as they arrive, and after the last, warnings about their columns."""
     warn_of_unreachable_rate(model, fitted=False)
     sample = _Reservoir(len(model.schema.features))
