@@ -13,7 +13,7 @@ import click
 import densify
 import densify.sklearn
 from densify._cli.main import densify as program
-from densify._io.model_files.archive import all_record_kinds
+from densify._io.model_files import all_record_kinds
 from docs.tools.examples import ROOT, WIDTH
 
 MARK = "<!-- `make docs` writes the rest of this page from the code. -->\n"
