@@ -2,8 +2,9 @@
 
 Outliers that lie close together give one another a high density, which is known as masking. Two
 steps undo it. A row that is far from even a small share of the others gets little weight in the
-density. And the fitted rows are ranked a second time, by a density of the trimmed table, which
-finds clusters too large for that. Those may be true minorities, so they never take the top ranks.
+density. And the fitted rows are also ranked by a density of the trimmed table, which finds clusters
+too large for that, and by their rarest level, whose rows mask one another in the same way. Those
+may be true minorities, so they never take the top ranks.
 """
 
 import math
@@ -59,8 +60,7 @@ TRIMMING_ROWS = 1_000
 TRIMMING_NEIGHBOUR_SHARE = 0.1
 KEPT_SHARES = (0.8, 0.6)  # at the first step, and at the second
 TRIMMED_VARIANCE_FACTOR = 2.0
-PROTECTED_SHARE = 0.05  # The second ranking does not reach this top share of the rows.
-TRIMMED_RANK_FACTOR = 0.5  # Below it, a rank in the second counts as one twice as high.
+PROTECTED_SHARE = 0.05  # The other rankings do not reach this top share of the rows.
 
 FEWEST_ROWS_FOR_MARGINALS, FEWEST_COLUMNS_FOR_MARGINALS = 100, 3
 # These quantiles of the greatest marginal surprisal stand for these of the joint score. So the two
@@ -117,7 +117,7 @@ def fit_monitor(x: Floats, counts: Floats, kinds: ColumnKinds) -> MonitorFit:
     queries = Queries(axes.place(x), own)
     scores = _joint_scores(scorer, queries, present, np.argsort(patterns.group, kind="stable"))
     monitor, scores = _calibrated(scorer, sample, queries, present, counts, scores)
-    scores = _reranked(scores, trimmed, counts)
+    scores = _reranked(scores, [trimmed, _rarity(density, queries, present)], counts)
     return MonitorFit(monitor, scores[places], _upper_shares(scores, counts)[places], own[places])
 
 
@@ -196,13 +196,23 @@ def _trimmed_surprisal(plain: MixedDensity) -> Floats:
     return surprisal_of(slice(None), surprisal_of(sample, outlyingness, first), second)
 
 
-def _reranked(scores: Floats, trimmed: Floats, counts: Floats) -> Floats:
-    """The same scores, dealt out again by the better of each row's two ranks."""
-    own, n = _upper_shares(scores, counts), counts.sum()
-    protected = (math.floor(PROTECTED_SHARE * n) + 0.25) / n  # between ranks, so that none tie
-    better = np.minimum(own, protected + TRIMMED_RANK_FACTOR * _upper_shares(trimmed, counts))
-    order = np.argsort(-scores)
-    return np.asarray(scores[order][np.searchsorted(own[order], _upper_shares(-better, counts))])
+def _rarity(density: MixedDensity, queries: Queries, present: Bools) -> Floats:
+    """1 / the share of each row's rarest level in its column, or 1 if the row has no level."""
+    totals = np.array([seen.sum() for seen in density.level_counts])
+    rarities = totals / (density.times_seen(queries) + 1)
+    return np.asarray(rarities.max(axis=1, where=present[:, density.axes.level_columns], initial=1))
+
+
+def _reranked(scores: Floats, others: list[Floats], counts: Floats) -> Floats:
+    """The same scores, dealt out again below the top by the best of each row's ranks.
+
+    That is Tippett's combination of p-values. A row's own rank breaks ties.
+    """
+    own = _upper_shares(scores, counts)
+    best = np.min([own, *(_upper_shares(other, counts) for other in others)], axis=0)
+    combined = np.where(own <= PROTECTED_SHARE, 0, best) + own / (2 * counts.sum())
+    order, places = np.argsort(-scores), _upper_shares(-combined, counts)
+    return np.asarray(scores[order][np.searchsorted(own[order], places)])
 
 
 def _unweighted(density: MixedDensity, centres: Points) -> MixedDensity:

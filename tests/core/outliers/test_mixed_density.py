@@ -352,6 +352,25 @@ def test_a_minority_is_not_flagged_wholesale_and_masks_no_outlier(rng, minority)
     assert fit.p_values[:minority].max() < 0.25
 
 
+def test_below_the_top_rows_are_ordered_by_their_best_rank():
+    scores = -np.arange(40.0)
+    second, third = scores.copy(), np.zeros(40)
+    second[30], third[[10, 20, 25]] = 1, 1
+    found = fitting._reranked(scores, [second, third], np.ones(40))
+    # The top 5% stay. Row 30 is first in one ranking, and rows 2, 10, 20 and 25 are third in one.
+    assert np.argsort(-found)[:9].tolist() == [0, 1, 30, 2, 10, 20, 25, 3, 4]
+    np.testing.assert_array_equal(np.sort(found), np.sort(scores))
+
+
+def test_a_rare_level_ranks_next_to_the_top_and_a_missing_one_does_not(rng):
+    x = np.column_stack([rng.normal(size=(1000, 20)), rng.integers(0, 2, (1000, 2))])
+    x[:40, :20] /= 2
+    x[:20, -1], x[20:40, -1] = 2, np.nan
+    p_values = fitting.fit_monitor(x, np.ones(1000), kinds_of(22, [20, 21])).p_values
+    assert p_values[:20].min() > 0.05 and p_values[:20].max() <= 0.09
+    assert p_values[20:40].min() > 0.5
+
+
 @pytest.mark.parametrize(("n", "m"), [(99, 50), (2000, 2000), (500, 100_000), (10**6, 300)])
 def test_the_bound_on_false_alarms_is_that_of_the_beta_binomial(n, m):
     k = (n + 1) // 100
