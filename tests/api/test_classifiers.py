@@ -181,3 +181,10 @@ def test_an_odds_ratio_too_large_for_a_float_is_infinite():
     assert (
         densify.fit_classifier(x, y, model="lda").report("coefficients").odds_ratio.max() == np.inf
     )
+
+
+def test_labels_keep_their_spelling_when_an_earlier_row_is_dropped():
+    x = np.array([[np.nan], [0], [10], [1], [11]])
+    y = np.array([" high", " low", " high", " low", " high"])
+    model = densify.fit_classifier(x, y, k=1, missing="drop")
+    assert model.predict(x[1:]).tolist() == y[1:].tolist()

@@ -77,3 +77,8 @@ def test_parts_of_any_class_are_joined(column_of):
     assert concatenated_column([numbers, column_of(TEXTS)]).texts() == ["0.5", "", *TEXTS]
     joined = concatenated_column([numbers, ArrowColumn(pa.chunked_array([[3]]))])
     assert (joined.is_text, joined.texts()) == (False, ["0.5", "", "3"])
+
+
+def test_lists_of_numbers_keep_their_items_and_their_missing_cells():
+    values = [[1.5, 2.0], None, [], [3.0, 4.5]]
+    assert ArrowColumn.of_values(values).cells.to_pylist() == values

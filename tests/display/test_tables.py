@@ -162,3 +162,11 @@ def test_a_table_stays_aligned_in_ascii(at_a_terminal):
 def test_shares_get_four_decimals_and_larger_numbers_four_digits(largest, shown):
     text = TableView(80, None, None).render([Results.of({"x": [largest, 0.5]})])
     assert text.split()[2:4] == shown.split()
+
+
+def test_a_tag_does_not_turn_input_columns_into_results(at_a_terminal):
+    """Only the input's own text is shortened."""
+    files = {"t": f"x,note\n1,{'a' * 200}\n2,b\n"}
+    plain = at_a_terminal("parzen t.csv -c x -b 1", **files)
+    tagged = at_a_terminal("parzen t.csv -c x -b 1 --tag run=7")
+    assert tagged[2].split() == ["7", *plain[2].split()]

@@ -152,3 +152,13 @@ def test_reasons_toward_a_class_that_was_not_predicted(rng, cli):
     assert (toward.column("predicted"), toward.column("reason")) == (["no"], ["a"])
     assert cli(f"{command} --save m").status == 0
     assert densify.load("m").explain([[1, -2]], toward="yes").reason.tolist() == ["a"]
+
+
+def test_a_typical_value_counts_as_often_as_it_occurs(rng, cli):
+    """The three typical values of this column are 1, 1 and 4."""
+    x = np.repeat([1.0, 4.0], [210, 90])
+    y = rng.logistic(size=300) < x - 2
+    cli("classify t.csv -m logistic --save m", t=csv_text("a,y", x, y))
+    slope = sm.Logit(y, sm.add_constant(x)).fit(disp=0).params[1]
+    got = column_strengths(load_model("m"), np.array([[5.0]]), np.array([1]))
+    assert_allclose(got, [[(5 - 2) * slope]], rtol=1e-6)

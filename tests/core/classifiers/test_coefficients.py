@@ -135,3 +135,8 @@ def test_complete_separation_leaves_no_errors(tilt, cause, rng, cli):
     got = cli(REPORT_WITH_NOTICES, t=csv_text("a,b,y", *x.T, x[:, 1] > tilt * x[:, 0]))
     assert f"perfectly separated{cause}, so" in got.err
     assert got.column("se") == [""] * 3
+
+
+def test_a_column_is_named_when_the_classes_meet_at_one_of_its_values(cli):
+    got = cli(REPORT_WITH_NOTICES, t=csv_text("a,y", [1, 2, 3, 4, 4, 5, 6, 7], list("ppppqqqq")))
+    assert "perfectly separated by 'a', so" in got.err

@@ -214,3 +214,13 @@ def test_columns_that_look_like_positions_get_one_hint(header, scale, flags, hin
     table = as_csv(rng.normal(40, 1, (30, 2)) * scale, header)
     lines = cli(f"parzen t.csv -q -b 9 {flags}", t=table).err.splitlines()
     assert [line.endswith(f"use {hint}") for line in lines] == ([True] if hint else [])
+
+
+def test_a_left_out_density_is_the_weighted_mean_of_the_other_kernels(rng):
+    rows, shares = placed((10, 50), rng.normal(0, 20, (12, 2))), rng.dirichlet(np.ones(12))
+    lon, lat = np.radians(rows.T)
+    points = R * np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
+    left_out = np.average(kernels(rows, rows, 15), axis=1, weights=(1 - np.eye(12)) * shares)
+    square = shares @ kernels(rows, rows, 15 * np.sqrt(2)) @ shares
+    got = sphere._CrossValidation(points, shares).least_squares(15)
+    assert got == pytest.approx(square - 2 * shares @ left_out, rel=1e-4)

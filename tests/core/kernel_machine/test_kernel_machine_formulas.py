@@ -14,7 +14,13 @@ from densify._core.kernel_machine import metric_learning
 from densify._core.kernel_machine.coordinates import fit_coordinates
 from densify._core.kernel_machine.fitting import RIDGES, _downhill, best_ridge, fit_nystrom
 from densify._core.kernel_machine.kernel_ridge import fit_ridge
-from densify._core.kernel_machine.kernel_sums import ONE_CELL, Cell, KernelSum, partition
+from densify._core.kernel_machine.kernel_sums import (
+    ONE_CELL,
+    Cell,
+    KernelSum,
+    PartitionTree,
+    partition,
+)
 from densify._core.kernel_machine.machine import _with_target_encodings, targets_of
 from densify._core.kernel_machine.training import BY_COLUMN, BY_RAMP, Problem, points_of
 from densify._core.sample import Feature, Sample
@@ -325,3 +331,11 @@ def test_a_level_gets_its_shares_of_the_eight_largest_classes(rng):
 @pytest.mark.parametrize("best", range(7))
 def test_the_search_for_a_ridge_reaches_every_candidate(best):
     assert _downhill(lambda step: 1.0 + abs(step - best), 3, 7) == best
+
+
+def test_a_query_is_sent_to_its_cell_in_the_learned_metric(rng):
+    metric, queries = np.array([[0.0, 1.0], [1.0, 0.0]]), rng.normal(size=(20, 2))
+    tree = PartitionTree(np.array([[1.0, 0.0]]), np.zeros(1))
+    cells = [Cell(np.array([0]), np.zeros(2), 1.0, np.array([[sign]])) for sign in (-1.0, 1.0)]
+    sums = KernelSum(BY_COLUMN.kernel, metric, tree, tuple(cells)).at(queries, np.zeros((1, 2)))
+    assert_array_equal(np.sign(sums[:, 0]), np.sign(queries[:, 1]))
