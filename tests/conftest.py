@@ -3,15 +3,25 @@ import io
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from densify._blas import ONE_BLAS_THREAD
 from densify._cli.main import run
 
 SAMPLE_DATA = Path(__file__).parent.parent / "sample_data"
+
+
+@pytest.fixture(autouse=True)
+def _one_blas_thread(request):
+    """As in a run. Tests of the core call it directly, and idle BLAS threads would slow them."""
+    is_core = request.path.is_relative_to(Path(__file__).with_name("core"))
+    with ONE_BLAS_THREAD.held() if is_core else nullcontext():
+        yield
 
 
 @dataclass

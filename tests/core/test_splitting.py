@@ -67,7 +67,7 @@ def test_equal_times_stay_together_and_counts_fill_the_blocks():
     distinct, sizes = np.arange(6.0), np.array([8, 3, 2, 8, 1, 8])
     times = np.repeat(distinct, sizes)
     expanded = Scheme(times=times).splits(times[:, None], None, 2)
-    counted = Scheme(times=distinct).splits(distinct[:, None], None, 2, copies=sizes)
+    counted = Scheme(times=distinct).splits(distinct[:, None], None, 2, counts=sizes)
     assert [set(times[split.test]) for split in expanded] == [{2, 3}, {4, 5}]
     assert [set(split.test) for split in counted] == [{2, 3}, {4, 5}]
 

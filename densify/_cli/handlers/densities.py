@@ -28,6 +28,7 @@ from densify._reports.densities import (
     report,
 )
 
+DEGREES_PATTERN = ".4f"  # about 10 m
 _OTHER_ROWS = ("query", "at", "grid", "sample")
 _FITTING = (
     *("columns", "exclude", "weights", "counts", "by", "loo"),
@@ -163,10 +164,11 @@ def _scored_rows(
 def _for_people(model: DensityModel, modes: Results) -> Layout:
     """Only the distinct modes, and how many others there are."""
     shown = distinct_modes(model)
+    patterns = dict.fromkeys(model.schema.names, DEGREES_PATTERN) if model.transform.geo else {}
     if len(shown) == len(modes):
-        return Layout(shown)
+        return Layout(shown, patterns=patterns)
     footnote = (
         f"Not shown: {counted(len(modes) - len(shown), 'other mode')} that sampling noise "
         "explains. Their rows count toward the shares above; --format csv lists every mode."
     )
-    return Layout(shown, footnotes=(footnote,))
+    return Layout(shown, footnotes=(footnote,), patterns=patterns)
