@@ -160,7 +160,8 @@ def _level_numbers(table: Table, column: int, levels: tuple[str, ...], warns: bo
         _match_by_case(distinct.levels, levels, numbers)
     codes = numbers[distinct.codes]
     if warns and len(unseen := np.flatnonzero(codes == UNSEEN_LEVEL)):
-        message = f"{table.names[column]!r} holds a category that training never saw, so that cell is skipped"
+        name = table.names[column]
+        message = f"{name!r} holds a category that training never saw, so that cell is skipped"
         warn_rows(len(unseen), message, example=cells.text_at(table, int(unseen[0]), column))
     return np.where(codes >= len(levels), np.nan, codes)
 
