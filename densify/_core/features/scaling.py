@@ -83,11 +83,9 @@ def standardising(x: Floats, mass: Floats | None = None) -> Scaling:
 def class_means(x: Floats, labels: Ints, mass: Floats | None = None) -> Floats:
     """The mean of the rows `x` of each of the `labels`, weighted by `mass`. None may be absent."""
     sizes = np.bincount(labels, mass)
-    weights = np.ones(len(x)) if mass is None else mass
     sums = np.empty((len(sizes), x.shape[1]))
-    for label in range(len(sizes)):
-        rows = np.flatnonzero(labels == label)
-        sums[label] = weights[rows] @ x[rows]
+    for number, column in enumerate(x.T):
+        sums[:, number] = np.bincount(labels, column if mass is None else column * mass)
     return np.asarray(sums / sizes[:, None])
 
 
