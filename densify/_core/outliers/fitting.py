@@ -334,7 +334,10 @@ def imputed(x: Floats, counts: Floats, axes: Axes) -> Floats:
     encoded, owners = axes.one_hot(axes.place(x))
     correlations = squared_correlations(encoded[even_sample(counts, SAMPLE_ROWS)])
     known, filled = ~missing[:, owners], x.copy()
-    for column in np.flatnonzero(missing.any(axis=0)):
+    # The columns most related to the rest go first, so their order in the table changes nothing.
+    relatedness = sums_by(owners, correlations.sum(axis=1), x.shape[1]).round(DECIMALS)
+    incomplete = np.flatnonzero(missing.any(axis=0))
+    for column in incomplete[np.argsort(-relatedness[incomplete], kind="stable")]:
         own = owners == column
         donors = np.flatnonzero(~missing[:, column])
         donors = donors[even_sample(counts[donors], DONORS)]

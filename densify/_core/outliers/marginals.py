@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints, sums_by
-from densify._core.outliers.axes import Points, commonest_levels, squared_correlations
+from densify._core.outliers.axes import DECIMALS, Points, commonest_levels, squared_correlations
 from densify._core.outliers.kernel_density import NO_CENTRE, MixedDensity, Queries
 from densify._core.weights import median
 
@@ -28,11 +28,13 @@ WINSORISED_AT = 4.0  # standard deviations, in measuring correlations
 def related_pairs(density: MixedDensity, sample: Points) -> Ints:
     """Each column with the few that are most correlated with it or with its square, if any is.
 
-    A category comes before a number, and before a category of fewer levels.
+    A category comes before a number, and before a category of fewer levels. Failing that, the one
+    of greater variance on the axes comes first, so the order of the table's columns plays no part.
     """
     axes, columns = density.axes, len(density.axes.categorical)
     encoded, owners = axes.one_hot(sample)
     encoded = np.clip(encoded, -WINSORISED_AT, WINSORISED_AT)
+    variances = sums_by(owners, encoded.var(axis=0), columns).round(DECIMALS)
     squares = encoded[:, : len(axes.number_columns)] ** 2
     owners = np.concatenate([owners, axes.number_columns])
     strength = np.zeros((columns, columns))
@@ -51,7 +53,7 @@ def related_pairs(density: MixedDensity, sample: Points) -> Ints:
     pairs = pairs[np.argsort(-strengths, kind="stable")[:count]]
     levels = np.zeros(columns)
     levels[axes.level_columns] = [np.count_nonzero(own) for own in density.level_counts]
-    return np.take_along_axis(pairs, np.argsort(-levels[pairs], axis=1, kind="stable"), axis=1)
+    return np.take_along_axis(pairs, np.lexsort((-variances[pairs], -levels[pairs])), axis=1)
 
 
 @dataclass(frozen=True)

@@ -352,6 +352,14 @@ def test_a_minority_is_not_flagged_wholesale_and_masks_no_outlier(rng, minority)
     assert fit.p_values[:minority].max() < 0.25
 
 
+def test_the_order_of_columns_with_missing_values_changes_no_score(rng):
+    x = mixed(rng, 120)
+    x[rng.random(x.shape) < [0.2, 0.2, 0, 0.1, 0.1]] = np.nan
+    forward = fitting.fit_monitor(x, np.ones(120), kinds_of(5, [3, 4]))
+    backward = fitting.fit_monitor(x[:, ::-1], np.ones(120), kinds_of(5, [0, 1]))
+    np.testing.assert_allclose(backward.scores, forward.scores, atol=1e-6)
+
+
 def test_below_the_top_rows_are_ordered_by_their_best_rank():
     scores = -np.arange(40.0)
     second, third = scores.copy(), np.zeros(40)
