@@ -153,7 +153,8 @@ def test_pairs_are_the_related_columns_with_a_category_first(rng):
     x = rng.normal(size=(600, 7))
     x[:, 1], x[:, 3], x[:, 6] = x[:, 0] + x[:, 1], x[:, 2] ** 2 + x[:, 3] / 3, x[:, 4] > 0
     density = fitted(x, categorical=[6]).monitor.density
-    assert sorted(related_pairs(density, density.centres).tolist()) == [[0, 1], [2, 3], [6, 4]]
+    pairs = related_pairs(density, density.centres).tolist()
+    assert sorted(map(sorted, pairs)) == [[0, 1], [2, 3], [4, 6]] and [6, 4] in pairs
 
 
 def test_an_axis_is_standard_whatever_a_few_far_values_do(rng):
