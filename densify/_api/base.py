@@ -23,10 +23,9 @@ class Fitted:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, which `densify.load` and `--load` open.
 
-        Parameters
-        ----------
-        path : str or path-like
-            The file's name, by convention NAME.npz. Any old file is replaced once the new is whole.
+        Args:
+            path: The file's name, by convention NAME.npz. Any old file is replaced once the new
+                one is whole.
         """
         with closing(Destination(os.fspath(path))) as destination:
             destination.write(model_bytes(self._model))

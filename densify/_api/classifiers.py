@@ -43,7 +43,6 @@ Report = Literal[
 ]
 _LABEL_COLUMNS = ("class", "actual", "predicted")
 MOST_CLASSES_SHOWN = 5
-MOST_COLUMNS_DRAWN = 2
 
 
 class Classifier(Supervised):
@@ -159,12 +158,11 @@ class Classifier(Supervised):
             ylabel: A label for its vertical axis.
         """
         from densify._display.charts.classification import classifier_charts
-        from densify._display.charts.framing import require_drawable
+        from densify._display.charts.framing import is_drawable, require_drawable
         from densify._display.pictures import Captions, figure_of
 
         features = self._model.schema.features
-        is_drawable = len(features) <= MOST_COLUMNS_DRAWN and not any(f.levels for f in features)
-        name = REPORT.value(report or ("rows" if is_drawable else "confusion"))
+        name = REPORT.value(report or ("rows" if is_drawable(features) else "confusion"))
         with using_workers(self._jobs):
             study, table = self._study(x, y), None
             if name in ("rows", "summary"):

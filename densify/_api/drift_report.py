@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from densify._api.inputs import column_choice
 from densify._core.workers import using_workers
-from densify._data.schema import ColumnChoice
 from densify._data.table import Table
 from densify._errors import OptionError
-from densify._io.frames import as_frame, as_table, category_names
+from densify._io.frames import as_frame, as_table
 from densify._options.catalogue import drift as catalogue
 from densify._options.catalogue.general import JOBS, SEED
 from densify._options.settings import parsed
@@ -63,9 +63,7 @@ def drift(
         "categorical": categorical,
         "date_format": date_format,
     }
-    choice = ColumnChoice(**parsed(catalogue.COLUMN_CHOICE, chosen))
-    typed = tuple(name for x in given.values() for name in category_names(x))
-    choice = replace(choice, categorical=choice.categorical + typed)
+    choice = column_choice(catalogue.COLUMN_CHOICE, chosen, *given.values())
     tuning = {"rate": rate, "min_distance": min_distance, "seed": seed}
     options = DriftOptions(
         **parsed([catalogue.RATE, catalogue.MIN_DISTANCE, SEED], tuning),

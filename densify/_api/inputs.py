@@ -1,6 +1,6 @@
 """Joins the rows, targets, weights and groups that a Python caller holds apart into one table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from densify._errors import DensifyError
 from densify._io.frames import as_column, as_table, category_names, with_column, with_role
 from densify._options.catalogue.densities import DATE_FORMAT
 from densify._options.catalogue.general import CATEGORICAL, COLUMN_SETTINGS
-from densify._options.settings import parsed
+from densify._options.settings import Setting, parsed
 
 ROLES = ("weights", "counts", "group", "time")
 
@@ -28,7 +28,7 @@ class TargetTable:
     @classmethod
     def of(cls, x: Any, y: Any, keywords: Mapping[str, Any]) -> "TargetTable":
         """`keywords` has those that choose columns, and those that weigh and group rows."""
-        choice = ColumnChoice(**parsed([*COLUMN_SETTINGS, CATEGORICAL], keywords))
+        choice = column_choice([*COLUMN_SETTINGS, CATEGORICAL], keywords, x)
         table = as_table(x)
         if (held := _own_column(table, y)) is not None:
             raise DensifyError(f"x still holds the target {held!r}; drop that column from x")
@@ -36,8 +36,16 @@ class TargetTable:
         table, target = with_target(table, y, "y" if name in (None, "") else str(name))
         table, roles = with_roles(table, {role: keywords[role] for role in ROLES})
         roles = replace(roles, **parsed([DATE_FORMAT], keywords))
-        choice = replace(choice, categorical=choice.categorical + category_names(x))
         return cls(table, target, choice, roles)
+
+
+def column_choice(
+    settings: Iterable[Setting], keywords: Mapping[str, Any], *tables: Any
+) -> ColumnChoice:
+    """What the keywords say of the columns. Those that the tables type as categories stay so."""
+    choice = ColumnChoice(**parsed(settings, keywords))
+    typed = tuple(name for x in tables for name in category_names(x))
+    return replace(choice, categorical=choice.categorical + typed)
 
 
 def with_target(table: Table, y: Any, name: str) -> tuple[Table, str]:

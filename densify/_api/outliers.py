@@ -5,16 +5,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from densify._api.base import Fitted
-from densify._api.inputs import with_roles
+from densify._api.inputs import column_choice, with_roles
 from densify._core.workers import using_workers
 from densify._data.preparation import RoleChoice
 from densify._data.results import Results
-from densify._data.schema import ColumnChoice
 from densify._data.table import Table
 from densify._data.transforms import TransformChoice
 from densify._errors import DensifyError
 from densify._feedback import counted, listed
-from densify._io.frames import as_frame, as_table, category_names, with_role
+from densify._io.frames import as_frame, as_table, with_role
 from densify._models.outliers import scoring
 from densify._models.outliers.model import FittedRows, OutlierModel, fit_model
 from densify._options.catalogue import outliers as catalogue
@@ -151,7 +150,7 @@ def fit_outliers(
         "categorical": categorical,
         "missing": missing,
     }
-    choice = _with_categories(ColumnChoice(**parsed(catalogue.COLUMN_CHOICE, chosen)), x)
+    choice = column_choice(catalogue.COLUMN_CHOICE, chosen, x)
     typed = {"log": log, "period": period, "date_format": date_format}
     kinds = TransformChoice(**parsed(catalogue.COLUMN_KINDS, typed))
     jobs = None if jobs is None else JOBS.value(jobs)
@@ -168,10 +167,6 @@ def _with_roles(table: Table, counts: Any, by: Any) -> tuple[Table, RoleChoice]:
     if isinstance(name, str) and name not in table.names:
         table, by = with_role(table, name, by)
     return with_roles(table, {"counts": counts, "by": by})
-
-
-def _with_categories(choice: ColumnChoice, x: Any) -> ColumnChoice:
-    return replace(choice, categorical=choice.categorical + category_names(x))
 
 
 def _index_of(x: Any) -> Any:

@@ -1,23 +1,22 @@
 """`synthesize`, `impute` and `neighbours` in Python."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from densify._api.base import query_table
+from densify._api.inputs import column_choice
 from densify._core.arrays import Floats, Ints
 from densify._core.workers import using_workers
 from densify._data.formatting import ColumnFormat
 from densify._data.results import stacked
-from densify._data.schema import ColumnChoice
 from densify._data.table import Table
-from densify._io.frames import as_frame, as_table, category_names, is_arrow_table
+from densify._io.frames import as_frame, as_table, is_arrow_table
 from densify._options.catalogue import rows as catalogue
 from densify._options.catalogue.general import JOBS, SEED
-from densify._options.settings import Setting, parsed
+from densify._options.settings import parsed
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -64,7 +63,7 @@ def synthesize(
         "categorical": categorical,
         "date_format": date_format,
     }
-    choice = _column_choice(table, catalogue.SYNTHESIS_COLUMNS, given)
+    choice = column_choice(catalogue.SYNTHESIS_COLUMNS, given, table)
     values = parsed([catalogue.ROWS, SEED, JOBS], {"n": n, "seed": seed, "jobs": jobs})
     with using_workers(values["jobs"]):
         model = fit_synthetic_table(as_table(table), choice, values["seed"])
@@ -83,7 +82,7 @@ class FittedImputer:
     def __init__(self, table: Any, given: Mapping[str, Any], for_queries: bool) -> None:
         from densify._models.rows.imputation import fit_table_imputer
 
-        choice = _column_choice(table, catalogue.IMPUTATION_COLUMNS, given)
+        choice = column_choice(catalogue.IMPUTATION_COLUMNS, given, table)
         values = parsed([catalogue.DRAW, SEED, JOBS], given)
         self._seed, self._jobs, self._table = values["seed"], values["jobs"], as_table(table)
         self._frame = _in_pandas(table, self._table).copy()
@@ -201,21 +200,16 @@ def neighbours(
         "categorical": categorical,
         "date_format": date_format,
     }
-    column_choice = _column_choice(x, catalogue.NEIGHBOUR_COLUMNS, {**given, "missing": missing})
+    features = column_choice(catalogue.NEIGHBOUR_COLUMNS, {**given, "missing": missing}, x)
     typed = {"k": k, "id": id, "distance": distance, "scale": scale}
     values = parsed(catalogue.NEIGHBOUR_SETTINGS, typed)
     choice = NeighbourChoice(**(values if scale else values | {"scale": None}))
     with using_workers(parsed([JOBS], {"jobs": jobs})["jobs"]):
-        model = fit_neighbour_table(as_table(x), column_choice, choice, query is not None)
+        model = fit_neighbour_table(as_table(x), features, choice, query is not None)
         if query is None:
             return as_frame(stacked(list(model.of_own_rows())))
         table = query_table(model.schema, query)
         return as_frame(stacked(list(model.of_queries([table]))))
-
-
-def _column_choice(x: Any, settings: Iterable[Setting], given: Mapping[str, Any]) -> ColumnChoice:
-    choice = ColumnChoice(**parsed(settings, given))
-    return replace(choice, categorical=choice.categorical + category_names(x))
 
 
 def _in_pandas(x: Any, table: Table) -> "DataFrame":

@@ -25,7 +25,7 @@ def duplicate_sets(x: Floats, labels: Array | None) -> Ints | None:
 
 
 def counted_duplicate_sets(x: Floats, labels: Array | None, copies: Ints) -> Ints | None:
-    """As `sets_of_copies` on the expanded table, if each set is all the copies of a row."""
+    """As `duplicate_sets` on the expanded table, if each set is all the copies of a row."""
     rows, distinct = _distinct(x, labels)
     counts = np.bincount(distinct.group, copies).astype(np.intp)
     sizes = _copies_in_a_set(rows, counts)

@@ -1,11 +1,12 @@
 """The rows that a model is fitted to: features, weights, and perhaps a label or a number."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from densify._core.arrays import Array, Floats, Ints
+from densify._core.arrays import Array, Bools, Floats, Ints
 from densify._core.records import stored
 from densify._core.splitting import Scheme, Split
 from densify._core.weights import RowWeights
@@ -18,6 +19,11 @@ class Feature:
 
     name: str
     levels: tuple[str, ...] | None = None  # None for a number
+
+
+def categories_among(features: Sequence[Feature]) -> Bools:
+    """Which features are categories."""
+    return np.array([feature.levels is not None for feature in features], bool)
 
 
 @dataclass(frozen=True)

@@ -117,4 +117,9 @@ def quantiles(column: Floats, mass: Floats | None, levels: Sequence[float]) -> F
 
 def median(column: Floats, mass: Floats | None) -> float:
     """The median of the values that are not missing."""
-    return float(quantiles(column, mass, [0.5])[0])
+    if mass is not None or not len(column) or np.isnan(column).any():
+        return float(quantiles(column, mass, [0.5])[0])
+    middle = len(column) // 2  # Selecting it takes a quarter of the time of a sort.
+    column = np.partition(column, middle)
+    lower = column[middle] if len(column) % 2 else column[:middle].max()
+    return float((lower + column[middle]) / 2)

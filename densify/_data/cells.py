@@ -70,11 +70,6 @@ _OPEN_ENDED = re.compile(
 _WHOLE_OR_RANGE = re.compile(r"\d+(?: ?(?:-|–|to) ?\d+)?")
 
 
-def texts(table: Table, column: int) -> list[str]:
-    """Each cell as text. On a long column `coded` is far smaller."""
-    return table.columns[column].coded().texts()
-
-
 def text_at(table: Table, row: int, column: int) -> str:
     """One cell as text."""
     return table.columns[column].take(slice(row, row + 1)).texts()[0]

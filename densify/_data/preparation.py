@@ -13,6 +13,7 @@ from densify._core.sample import Rows
 from densify._core.splitting import Scheme
 from densify._core.weights import RowWeights
 from densify._data import cells, dates
+from densify._data.columns import LARGEST_WHOLE
 from densify._data.groups import NO_GROUP, Grouping, find_columns, read_groups
 from densify._data.schema import ColumnChoice, Schema, choose_features, warn_of_similar_levels
 from densify._data.table import Table
@@ -21,7 +22,6 @@ from densify._feedback import counted, notice
 from densify._setting_names import setting
 
 NEGLIGIBLE_WEIGHT = 1e-300  # of the largest, so that scaled weights stay above 0
-MOST_COUNTED = 2**53  # Past this, a float cannot count one more row.
 ROLES_OF_SEVERAL_COLUMNS = ("group", "by")
 
 RoleColumns = Mapping[str, tuple[int, ...]]  # the positions of each role's columns
@@ -185,7 +185,7 @@ def _counts(table: Table, column: int, missing: str, needed: Bools) -> Floats:
             f"{table.place(int(fractional.argmax()), column)}: {setting('counts')} must be whole "
             f"numbers; for relative weights, use {setting('weights')}"
         )
-    if np.nansum(counts) > MOST_COUNTED:
+    if np.nansum(counts) > LARGEST_WHOLE:
         raise DensifyError(
             f"{table.names[column]!r} adds up to more rows than can be counted; "
             f"use {setting('weights')}"

@@ -152,13 +152,14 @@ def _auc(outcome: ClassificationOutcome) -> float:
     folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]
     by_class = []
     for label in range(outcome.posteriors.shape[1]):
-        areas = [_area(fold, label) for fold in folds if _has_both_sides(fold, label)]
+        areas = [_area(fold, label) for fold in folds if has_both_sides(fold, label)]
         if areas:
             by_class.append(np.mean(areas))
     return float(np.mean(by_class)) if by_class else np.nan
 
 
-def _has_both_sides(outcome: ClassificationOutcome, label: int) -> bool:
+def has_both_sides(outcome: ClassificationOutcome, label: int) -> bool:
+    """Whether some rows are of this class and some are not, as a ROC curve needs."""
     member = outcome.actual == label
     return bool(member.any() and not member.all())
 

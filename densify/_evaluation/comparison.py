@@ -13,7 +13,7 @@ import numpy as np
 from densify._core.arrays import Bools, Floats
 from densify._core.sample import Rows
 from densify._data.results import Results
-from densify._evaluation.outcomes import Outcome
+from densify._evaluation.outcomes import Outcome, ScoredRows
 from densify._evaluation.plan import Folding, units_of
 from densify._evaluation.running import Announcer, Attempt, FoldTask, FoldWork, run_folds
 from densify._evaluation.uncertainty import Spread, spread_of_metric
@@ -214,7 +214,7 @@ def _held_out(entries: Sequence[Entry], folding: Folding, rows: Rows) -> str:
     outcomes = next((entry.outcomes for entry in entries if entry.outcomes), None)
     if outcomes is None:
         return ""
-    scored = outcomes[0].joined(outcomes).rows
+    scored = ScoredRows.joined([outcome.rows for outcome in outcomes])
     words = counted(scored.weights.size // len(folding.repeats), "row")
     if scored.groups is None or units_of(rows)[1] != "group":
         return words

@@ -14,7 +14,7 @@ from densify._core.tuning import Choice
 from densify._data.columns import CodedColumn, NumberColumn
 from densify._data.results import Results, stacked
 from densify._data.supervised import Targets, TrainingData
-from densify._evaluation.importance import PermutationTest, Shuffles, importance_table
+from densify._evaluation.importance import PermutationImportance, Shuffles, importance_table
 from densify._evaluation.outcomes import (
     AnyOutcome,
     AnyTotals,
@@ -102,7 +102,7 @@ class _RowTest(Generic[AnyTotals]):
 
 @dataclass(frozen=True)
 class _ImportanceTest:
-    test: PermutationTest
+    test: PermutationImportance
 
     def __call__(self, _: _Work[Any], fold: _Fold[Any]) -> Any:
         return self.test(fold.model, fold.tested, fold.rows)
@@ -133,7 +133,7 @@ class CrossValidation(Generic[Model, AnyOutcome]):
         """Each feature's permutation importance."""
         sample, folding = self._sample, self._folding
         shuffles = Shuffles.of(sample.x, sample_targets(self.data), sample.weights, self.plan.seed)
-        test = _ImportanceTest(PermutationTest(self.learner, shuffles))
+        test = _ImportanceTest(PermutationImportance(self.learner, shuffles))
         parts = self._run(test, folding, len(folding))
         return importance_table(self.data.schema.names, parts, folding)
 

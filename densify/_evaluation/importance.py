@@ -61,7 +61,7 @@ class LossRises:
 
 
 @dataclass(frozen=True)
-class PermutationTest:
+class PermutationImportance:
     """Shuffles each column of rows that a model did not see."""
 
     learner: Learner[Any, Any]
@@ -90,7 +90,9 @@ def importance_table(names: Sequence[str], parts: Sequence[LossRises], folding: 
     return table.take(np.argsort(-means, kind="stable"))
 
 
-def _shuffled_losses(shared: tuple[PermutationTest, SupervisedModel, Ints], column: int) -> Floats:
+def _shuffled_losses(
+    shared: tuple[PermutationImportance, SupervisedModel, Ints], column: int
+) -> Floats:
     test, model, tested = shared
     shuffles, times = test.shuffles, len(test.shuffles.lenders)
     rows = np.tile(tested, times)

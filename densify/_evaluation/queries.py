@@ -16,7 +16,7 @@ from densify._data.schema import Schema, rejoined
 from densify._data.supervised import Targets, query_targets
 from densify._data.table import Batch, Table, concatenated, table_of
 from densify._errors import DensifyError
-from densify._evaluation.importance import PermutationTest, Shuffles, importance_table
+from densify._evaluation.importance import PermutationImportance, Shuffles, importance_table
 from densify._evaluation.outcomes import (
     AnyOutcome,
     AnyTotals,
@@ -122,7 +122,7 @@ class QueryTest(Generic[Model, AnyOutcome]):
         query = self.reader.read(table, need_targets=True).scored()
         _require_rows(len(query.x))
         shuffles = Shuffles.of(query.x, query.targets, query.rows.weights, self.seed)
-        test = PermutationTest(self.learner, shuffles)
+        test = PermutationImportance(self.learner, shuffles)
         rises = test(self.model, np.arange(len(query.x)), query.rows)
         return importance_table(self.model.schema.names, [rises], Folding.none_out(self.model.rows))
 

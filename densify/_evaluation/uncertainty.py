@@ -67,9 +67,8 @@ def spread_of_metric(outcome: Outcome, metric: str, folding: Folding) -> Spread:
     """For any of the metrics."""
     if (values := outcome.by_row(metric)) is not None:
         return spread_of_mean(values, outcome.rows, folding)
-    assert isinstance(
-        outcome, ClassificationOutcome
-    )  # Only F1 and the AUC rank models and are no means.
+    # Of the metrics that rank models, only F1 and the AUC are not means over rows.
+    assert isinstance(outcome, ClassificationOutcome)
     if folding.by_row:
         return Spread.of(_jackknife(outcome, metric), folding.overlap)
     folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]

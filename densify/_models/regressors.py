@@ -10,7 +10,7 @@ from densify._core.features.encoding import informative
 from densify._core.records import stored
 from densify._core.regressors import baseline
 from densify._core.regressors.base import Regressor
-from densify._core.sample import RegressionSample
+from densify._core.sample import RegressionSample, categories_among
 from densify._core.tuning import Choice, Trial, with_counted_duplicates_grouped
 from densify._data.schema import Schema
 from densify._data.supervised import TrainingData
@@ -88,7 +88,7 @@ class RegressorModel:
         margin = FAR_SHARE_OF_RANGE * (greatest - least)
         floor = least - np.maximum(margin, FAR_TAIL_LENGTHS * (low_tail - least))
         ceiling = greatest + np.maximum(margin, FAR_TAIL_LENGTHS * (greatest - high_tail))
-        is_number = np.array([feature.levels is None for feature in self.schema.features])
+        is_number = ~categories_among(self.schema.features)
         far = ((x < floor) | (x > ceiling)) & is_number & (least < greatest)
         for column in np.flatnonzero(far.any(axis=0)):
             name, rows = self.schema.names[column], np.flatnonzero(far[:, column])

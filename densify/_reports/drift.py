@@ -130,10 +130,11 @@ def _levels(table: Table, across: str) -> tuple[list[NamedSample], Results]:
         )
     if blank := int(np.count_nonzero(groups == NO_GROUP)):
         notice(f"dropped {counted(blank, 'row')} with no {grouping.title!r}")
-    rows = [np.arange(len(table))[own] for own in members(groups, len(grouping))]
+    all_rows, names = np.arange(len(table)), grouping.names
+    rows = [all_rows[own] for own in members(groups, len(grouping))]
     first_rows = np.array([own[0] for own in rows])
     order = np.lexsort([_sort_key(table, column, first_rows) for column in reversed(columns)])
-    samples = [NamedSample(f"{grouping.title} {grouping.names[n]}", rows[n]) for n in order]
+    samples = [NamedSample(f"{grouping.title} {names[n]}", rows[n]) for n in order]
     return samples, grouping.labels(order)
 
 

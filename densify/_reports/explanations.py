@@ -12,6 +12,7 @@ from densify._core.arrays import Bools, Floats, Ints, log_sum_exp, spans
 from densify._core.features.encoding import UNSEEN_LEVEL
 from densify._core.forecast import forecasting
 from densify._core.protocols import HasNeighbours, HasSmoothStandIn
+from densify._core.sample import categories_among
 from densify._core.workers import map_blocks
 from densify._data.cells import NO_LABEL
 from densify._data.results import Results
@@ -93,7 +94,7 @@ def _effects(model: SupervisedModel, score: Callable[[Floats], Floats], x: Float
     as_given = score(x)
     replaced = map_blocks(when_replaced, range(x.shape[1]), "Finding reasons")
     effects = as_given[:, None] - np.column_stack(replaced)
-    is_number = np.array([feature.levels is None for feature in model.schema.features])
+    is_number = ~categories_among(model.schema.features)
     effects[np.isnan(x) & is_number] = 0
     return np.asarray(effects)
 

@@ -94,7 +94,7 @@ def assert_copies_are(originals, x, y):
 
 
 @pytest.mark.parametrize("columns", [2, 5])
-def test_counts_are_found(columns, rng):
+def test_duplicates_are_found(columns, rng):
     x, y = rng.normal(size=(150, columns)).round(3), (np.arange(150) < 15).astype(int)
     x[::7, 0] = np.nan
     everyone = np.arange(150)

@@ -75,7 +75,7 @@ def test_a_row_with_no_group_is_a_group_of_its_own(cli):
 
 
 @pytest.mark.parametrize("extra", ["doubled", "oversampled"])
-def test_counts_do_not_leak(extra, cli, rng):
+def test_duplicates_do_not_leak(extra, cli, rng):
     table = pd.DataFrame(rng.normal(size=(120, 3)).round(2)).assign(y=np.arange(120) < 30)
     copies = (
         table if extra == "doubled" else table[table.y].sample(60, replace=True, random_state=0)
@@ -87,7 +87,7 @@ def test_counts_do_not_leak(extra, cli, rng):
     assert "warning" not in got.err
 
 
-def test_counts_do_not_reward_a_narrow_window(cli, rng):
+def test_duplicates_do_not_reward_a_narrow_kernel(cli, rng):
     table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["a", "b"])
     command = "compare t.csv --density -m parzen:bandwidth=0.001,0.5 --folds loo"
     single = cli(command, t=text(table)).numbers("log_likelihood")

@@ -130,7 +130,7 @@ def test_decimals_are_echoed_in_full_and_match_as_their_values():
     values = pa.array(map(Decimal, ["0", "10", "2.5"]), pa.decimal128(20, 10))
     pq.write_table(pa.table({"y": values}), "t.parquet")
     assert columns_of("t.parquet")["y"] == ["0.0000000000", "10.0000000000", "2.5000000000"]
-    assert cells.texts(read_table(["t.parquet"], Request()), 0) == ["0", "10", "2.5"]
+    assert cells.coded(read_table(["t.parquet"], Request()), 0).texts() == ["0", "10", "2.5"]
 
 
 @pytest.mark.parametrize(("year", "kind"), [(2024, pa.timestamp("ns")), (9999, pa.string())])

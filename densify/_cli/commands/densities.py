@@ -30,7 +30,7 @@ from densify._options.settings import Setting, word_setting
 _PARZEN_REPORT = word_setting(
     "report",
     ("rows", *ANSWERS, "summary"),
-    "The table to give. regions hold the most mass in the least room, clusters gives each row its "
+    "The table to give. regions gives highest-density regions, clusters gives each row its "
     "distinct mode, and summary shows what was fitted.",
 )
 _SAMPLE = Setting("sample", parsers.whole(1), "N", "Draw N random rows from the estimate.")

@@ -152,9 +152,8 @@ def _scored_rows(
 ) -> Iterable[Results]:
     if training is None or command.query is not None:
         table = None if training is None else training.table
-        if on_cluster():
-            return scoring.score_query_parts(scorer, run.inputs.query_parts(model.schema, table))
-        return scoring.score_query(scorer, run.inputs.query_batches(model.schema, table))
+        read = run.inputs.query_parts if on_cluster() else run.inputs.query_batches
+        return scoring.score_query(scorer, read(model.schema, table))
     if command.request.lowest and not command.request.loo:
         notice("each row adds to its own density; --loo tests outliers better")
     rows = training.data.own_rows(model, training.table.echoed(), command.request.loo)

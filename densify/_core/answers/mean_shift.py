@@ -17,6 +17,7 @@ from densify._core.arrays import Floats, Ints, spans
 from densify._core.densities.sphere import SphericalDensity, cartesian, east_and_north
 from densify._core.kernels import GAUSSIAN
 from densify._core.ordering import distinct_rows, occurrence
+from densify._core.sums.pairwise import clamped_exp
 from densify._core.workers import map_blocks
 from densify._feedback import listener
 
@@ -27,7 +28,6 @@ PROBE = 1e-4  # the step of a finite difference, in standard deviations of the k
 PROBE_THROUGH_NOISE = 0.05
 AT_A_BOUND = 1e-3
 PAIRS_IN_A_TILE = 1 << 18
-LOG_UNDERFLOW = -700.0
 MOST_QUICK_COLUMNS = 3  # On these, finite differences of the density's quick path are cheaper.
 FARTHEST_UNITS = 1e3  # Beyond this, a matrix product loses the digits of a squared distance.
 
@@ -153,7 +153,7 @@ class LogDensity:
         terms += self._log_shares
         top = terms.max(axis=1)
         terms -= top[:, None]
-        np.exp(np.maximum(terms, LOG_UNDERFLOW, out=terms), out=terms)
+        clamped_exp(terms)
         sums = terms.sum(axis=1)
         log_sums = top + np.log(sums) - np.sum(units**2, axis=1) / 2
         return log_sums - self.smooth.window.log_volume, terms @ rows / sums[:, None] - units

@@ -367,10 +367,10 @@ def fit_random_imputer(
         known, others = ~np.isnan(x[:, column]), _others(features, column)
         donors = x[known]
         formula = formula_for(donors, features, column, others)
-        finder = RuleFinder(donors, features, missing_is_a_value=False)
+        rules = RuleFinder(donors, features, missing_is_a_value=False).rules(column, others)
         inputs, stream = Inputs(tuple(others)), streams[column]
         return [
-            fit_sampler(donors, features, column, inputs, own, stream, finder, completed[known])
+            fit_sampler(donors, features, column, inputs, own, stream, rules, completed[known])
             for own in ([None] if formula is None else [formula, None])
         ]
 

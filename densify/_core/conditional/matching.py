@@ -21,7 +21,6 @@ from densify._core.conditional.constraints import (
     Formula,
     Rounding,
     Rule,
-    RuleFinder,
     find_formula,
     point_masses,
 )
@@ -317,10 +316,10 @@ def fit_sampler(
     inputs: Inputs,
     formula: Formula | None,
     rng: Generator,
-    finder: RuleFinder,
+    rules: tuple[Rule, ...],
     completed: Floats | None = None,
 ) -> ColumnSampler:
-    """The donors are the rows of x, of which the `finder` knows the rules.
+    """The donors are the rows of x, which obey the `rules`.
 
     `completed` is x with provisional values, for predictions.
     """
@@ -340,7 +339,7 @@ def fit_sampler(
         halves.append(
             Half(space, _pools(donors, points, features[column], rng), REUSE_COST * float(error))
         )
-    return ColumnSampler(x, inputs, donations, finder.rules(column, inputs.columns), halves)
+    return ColumnSampler(x, inputs, donations, rules, halves)
 
 
 def _pools(donors: Ints, points: Floats, feature: Feature, rng: Generator) -> list[Pool]:

@@ -119,7 +119,8 @@ def fit_synthesizer(
         column, given = order[step], order[:step]
         differences = [(j, own) for j in given if (own := formulas[j]) and not own.is_exact]
         inputs = Inputs(tuple(given), tuple(differences))
-        return fit_sampler(x, features, column, inputs, formulas[column], streams[step], finder)
+        rules = finder.rules(column, given)
+        return fit_sampler(x, features, column, inputs, formulas[column], streams[step], rules)
 
     samplers = map_blocks(fit, range(len(order)), "Fitting columns")
     synthesizer = Synthesizer(x, tuple(features), dict(zip(order, samplers, strict=True)), dates)

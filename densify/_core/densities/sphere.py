@@ -24,6 +24,7 @@ from densify._core.densities.reflection import Domain
 from densify._core.kernels import Window
 from densify._core.ordering import distinct_rows, subsample
 from densify._core.records import stored
+from densify._core.sums.pairwise import clamped_exp
 from densify._core.sums.sources import Sources
 from densify._core.weights import RowWeights
 from densify._setting_names import setting
@@ -249,14 +250,14 @@ class _CrossValidation:
         kappa = (EARTH_RADIUS / h) ** 2
         squares = np.nan_to_num(self.squares, posinf=0) / EARTH_RADIUS**2
         s = np.sqrt(np.maximum(4 - squares, np.finfo(float).tiny))
-        overlaps = np.exp(np.maximum(-kappa * squares / (2 + s), LOWEST_EXPONENT))
+        overlaps = clamped_exp(-kappa * squares / (2 + s))
         overlaps *= -np.expm1(-2 * kappa * s) / s
         square = self.shares @ overlaps @ self.shares / (2 * math.pi * (h * _mass_on_globe(h)) ** 2)
         return float(square - 2 * self.shares @ np.exp(self._log_left_out(h)))
 
     def _log_left_out(self, h: float) -> Floats:
         terms = self.squares * (-0.5 / h**2)
-        np.exp(np.maximum(terms, LOWEST_EXPONENT / 2, out=terms), out=terms)
+        clamped_exp(terms, LOWEST_EXPONENT / 2)
         volume = 2 * math.pi * h**2 * _mass_on_globe(h)
         return log(terms @ self.shares / (volume * (1 - self.shares)))
 

@@ -19,6 +19,7 @@ from numpy.polynomial.legendre import legvander
 from densify._core.arrays import Array, Bools, Floats, Ints
 from densify._core.drift.marginals import Variable, mid_ranks
 from densify._core.drift.permutation import Samples, shortlist
+from densify._core.ordering import occurrence
 
 MOST_ROWS = 20_000  # of each sample
 MOST_CELLS = 30_000_000  # rows times terms, which bounds the memory
@@ -156,7 +157,7 @@ def _standardised(terms: Array) -> Array:
 def _products(terms: _Terms, correlations: Floats, usable: Bools) -> _Terms:
     """Interactions of leading terms. In a wide table, only those of the most related columns."""
     columns = terms.columns[:, 0]
-    place_in_column = np.arange(len(columns)) - np.searchsorted(columns, columns)
+    place_in_column = occurrence(columns)
     factors = np.flatnonzero(
         usable & terms.is_leading & (place_in_column < MOST_FACTORS_PER_COLUMN)
     )

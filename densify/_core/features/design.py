@@ -196,7 +196,7 @@ class Design:
         return len(np.unique(scheme.groups))
 
     def score_scatter(self, residuals: Floats) -> Floats | None:
-        """The filling of the sandwich: Σ ssᵀ over the gradients s of the groups, or of the rows.
+        """The meat of the sandwich: Σ ssᵀ over the gradients s of the groups, or of the rows.
 
         `residuals` has a column for each row of weights. The result is None for rows of equal
         weight that stand alone, and has the factor G/(G − 1) for G groups.

@@ -15,7 +15,7 @@ from densify import _limits
 from densify._core.arrays import Bools, Floats, Ints, spans, varying
 from densify._core.distances import NO_CODE
 from densify._core.records import stored
-from densify._core.sample import Feature, Rows
+from densify._core.sample import Feature, Rows, categories_among
 from densify._core.tuning import AnyRows
 from densify._core.weights import median
 from densify._core.workers import map_blocks
@@ -131,7 +131,7 @@ def encode(
     """
     mass = sample.weights.uneven_mass
     is_used = informative(sample)
-    is_number = np.array([feature.levels is None for feature in sample.features])
+    is_number = ~categories_among(sample.features)
     medians = np.full(len(is_used), np.nan)
     medians[is_number] = _medians(sample.x, np.flatnonzero(is_number), mass)
     if keep_constants:
@@ -161,20 +161,10 @@ def encode(
 
 def _medians(x: Floats, columns: Ints, mass: Floats | None) -> list[float]:
     def of_block(span: slice) -> list[float]:
-        return [_median(column, mass) for column in x.T[columns[span]]]
+        return [median(column, mass) for column in x.T[columns[span]]]
 
     blocks = spans(len(columns), max(MEDIAN_BLOCK_CELLS // len(x), FEWEST_COLUMNS_IN_A_BLOCK))
     return [value for block in map_blocks(of_block, blocks, "Encoding") for value in block]
-
-
-def _median(column: Floats, mass: Floats | None) -> float:
-    """It may reorder the column. Selecting the middle takes a quarter of the time of a sort."""
-    if mass is not None or np.isnan(column).any():
-        return median(column, mass)
-    middle = len(column) // 2
-    column.partition(middle)
-    lower = column[middle] if len(column) % 2 else column[:middle].max()
-    return float((lower + column[middle]) / 2)
 
 
 def _indicator_columns(category: Category, drop_baseline: bool) -> list[_Column]:

@@ -130,7 +130,7 @@ class LearnedSpace:
     @property
     def dimensions(self) -> int:
         """How many coordinates there are."""
-        return int(self.positions(np.zeros((1, len(self.metric.column_shares)))).shape[1])
+        return len(self.metric.kept)
 
     @property
     def column_shares(self) -> Floats:

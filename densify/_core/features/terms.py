@@ -177,8 +177,8 @@ class FeatureMap:
 
     def terms(self, columns: list[Term]) -> list[Term]:
         """A term for each feature, from those of the `columns` of z."""
-        bumps = [Term(f"rbf{number + 1}") for number in range(len(self.centres))]
-        return [_product(monomial, columns) for monomial in self._monomials()] + bumps
+        rbf = [Term(f"rbf{number + 1}") for number in range(len(self.centres))]
+        return [_product(monomial, columns) for monomial in self._monomials()] + rbf
 
     def in_raw_units(self, scaling: Scaling) -> Floats:
         """T for which (1, φ(z)) = (1, φ(x)) T, by multiplying out the products of the `scaling`."""
@@ -197,20 +197,20 @@ class FeatureMap:
 
 
 def _fit_feature_map(
-    z: Floats, mass: Floats | None, encoding: Encoding, degree: int, bumps: int
+    z: Floats, mass: Floats | None, encoding: Encoding, degree: int, rbf: int
 ) -> FeatureMap:
     """Every monomial up to the degree, and radial basis functions at the centres of clusters."""
     n, d = z.shape
     remedy = f"lower {setting('degree')} or {setting('rbf')}, or use {setting('columns')}"
-    require_room(n, math.comb(d + degree, degree) - 1 + bumps, remedy)
+    require_room(n, math.comb(d + degree, degree) - 1 + rbf, remedy)
     factors = [
         monomial + (NO_FACTOR,) * (degree - size)
         for size in range(1, degree + 1)
         for monomial in itertools.combinations_with_replacement(range(d), size)
         if not _repeats_a_category(monomial, encoding)
     ]
-    centres = _cluster_centres(z, mass, bumps) if bumps and d else np.empty((0, d))
-    # Bumps overlap well when they are as wide as a row is far from the typical one.
+    centres = _cluster_centres(z, mass, rbf) if rbf and d else np.empty((0, d))
+    # The radial functions overlap well when they are as wide as a row is far from the mean.
     offsets = z - column_means(z, mass)
     width = math.sqrt(np.average(np.vecdot(offsets, offsets), weights=mass) / 2)
     return FeatureMap(np.array(factors, np.intp).reshape(-1, degree), centres, width)

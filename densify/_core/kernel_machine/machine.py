@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import Array, Bools, Floats, Ints, spans, sums_by
+from densify._core.arrays import Array, Floats, Ints, spans, sums_by
 from densify._core.features.target_encoding import TargetEncoding, cross_fitted_encoding
 from densify._core.kernel_machine.coordinates import (
     MOST_INDICATORS,
@@ -33,7 +33,7 @@ from densify._core.kernel_machine.training import (
     stretched,
 )
 from densify._core.records import stored
-from densify._core.sample import Feature, RegressionSample, Rows, Sample
+from densify._core.sample import Feature, RegressionSample, Rows, Sample, categories_among
 from densify._core.tuning import Trial
 
 ENCODING_FOLDS = 5
@@ -125,7 +125,7 @@ def fit_machine(
     # The feature behind each column, the appended ones included.
     appended = [encoding.source for encoding in encodings for _ in encoding.table.T]
     origins = np.array([*range(len(rows.features)), *appended], np.intp)
-    is_category = np.r_[_categories_among(rows.features), np.zeros(len(appended), bool)]
+    is_category = np.r_[categories_among(rows.features), np.zeros(len(appended), bool)]
     coordinates = fit_coordinates(points.x, points.mass, is_category)
     problems = [
         Problem(design, points, coordinates.of_table(points.x, design.form), points.targets)
@@ -166,7 +166,7 @@ class LearnedScale:
 def learn_metric(sample: Sample | RegressionSample) -> LearnedScale:
     """Learns how much each column should count in a distance, from the labels or the numbers."""
     points = points_of(sample, targets_of(sample))
-    coordinates = fit_coordinates(points.x, points.mass, _categories_among(sample.features))
+    coordinates = fit_coordinates(points.x, points.mass, categories_among(sample.features))
     z = coordinates.of_table(points.x, BY_COLUMN.form)
     problem = Problem(BY_COLUMN, points, z, points.targets)
     metric = learn_metric_alone(problem)
@@ -189,11 +189,6 @@ def _column_shares(problem: Problem, metric: Floats, sources: Ints, features: in
     """Each feature's share of the mean squared distance, in a diagonal metric."""
     parts = sums_by(sources, metric**2 * variances(problem.z, problem.points.mass), features)
     return np.asarray(parts / (parts.sum() or 1))
-
-
-def _categories_among(features: Sequence[Feature]) -> Bools:
-    """Which features are categories."""
-    return np.array([feature.levels is not None for feature in features], bool)
 
 
 def _with_target_encodings(

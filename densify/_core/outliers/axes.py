@@ -75,7 +75,7 @@ class Axes:
     def number_columns(self) -> Ints:
         """The column behind each axis of `Points.numbers`."""
         circular = np.flatnonzero(np.isfinite(self.periods))
-        return np.concatenate([self._straight, circular, circular])
+        return np.concatenate([self.linear_columns, circular, circular])
 
     @cached_property
     def level_columns(self) -> Ints:
@@ -84,7 +84,7 @@ class Axes:
 
     def place(self, x: Floats) -> Points:
         """The rows as points."""
-        straight, circular = self._straight, np.isfinite(self.periods)
+        straight, circular = self.linear_columns, np.isfinite(self.periods)
         z = (x[:, straight] - self.centres[straight]) / self.spreads[straight]
         angles = _angles(x[:, circular], self.periods[circular]) - self.centres[circular]
         parts = [
@@ -119,7 +119,8 @@ class Axes:
         return "number", centre, spread
 
     @cached_property
-    def _straight(self) -> Ints:
+    def linear_columns(self) -> Ints:
+        """The numeric columns that do not wrap."""
         return np.flatnonzero(~self.categorical & np.isinf(self.periods))
 
 

@@ -7,6 +7,7 @@ share has all but vanished, by more than chance explains.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -99,14 +100,20 @@ class _Samples:
     def _fitted_size(self) -> float:
         return float(self.fitted_rows[np.unique(self.groups)].sum())
 
+    @cached_property
+    def _quartiles(self) -> Floats:
+        """Of each group's distinct values, which see past a point mass, such as a usual 0."""
+        quartiles = np.zeros((3, len(self.fitted)))
+        for group in np.unique(self.groups):
+            distinct = np.unique(self.fitted[group])
+            quartiles[:, group] = distinct[np.arange(1, 4) * len(distinct) // 4]
+        return quartiles
+
     def _rows_where(self, event: Callable[[Floats, Floats], Bools]) -> tuple[Bools, float]:
         """The query's rows for which the event holds, and the share that the fit would give."""
         sizes = sums_by(self.groups, np.ones(len(self.groups)), len(self.fitted))
-        quartiles, shares = np.zeros((3, len(sizes))), np.zeros(len(sizes))
+        quartiles, shares = self._quartiles, np.zeros(len(sizes))
         for group in np.flatnonzero(sizes):
-            # Quartiles of the distinct values see past a point mass, such as a usual 0.
-            distinct = np.unique(self.fitted[group])
-            quartiles[:, group] = distinct[np.arange(1, 4) * len(distinct) // 4]
             shares[group] = event(self.fitted[group], quartiles[:, group]).mean()
         return event(self.values, quartiles[:, self.groups]), float(shares @ sizes / sizes.sum())
 

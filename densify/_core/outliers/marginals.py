@@ -139,7 +139,7 @@ class Marginal:
 
 def marginals_of(density: MixedDensity, pairs: Ints) -> list[Marginal]:
     """One for each number that does not wrap, and one for each pair."""
-    numbers = np.flatnonzero(~density.axes.categorical & np.isinf(density.axes.periods))
+    numbers = density.axes.linear_columns
     return [Marginal(density, columns) for columns in [*numbers[:, None], *pairs]]
 
 

@@ -11,7 +11,7 @@ from densify._core.bandwidths.rules import silverman
 from densify._core.weights import RowWeights
 from densify._data.drift import PooledColumn
 from densify._display.charts import framing
-from densify._display.charts.axis import Axis, Scale, number_text
+from densify._display.charts.axis import Axis, number_text
 from densify._display.charts.framing import MARGIN
 from densify._display.charts.shapes import Chart, Curves, Mark, Measure, Panels, Scores, Series
 from densify._feedback import counted, listed
@@ -87,8 +87,7 @@ def _has_few_values(samples: Samples) -> bool:
 
 
 def _axis(column: PooledColumn) -> Axis:
-    scales: dict[str, Scale] = {"number": "linear", "clock": "clock"}
-    return Axis(column.name, scale=scales.get(column.time_unit, "date"))
+    return Axis(column.name, scale=framing.SCALES.get(column.time_unit, "linear"))
 
 
 def _shares(title: str, column: PooledColumn, samples: Samples) -> Scores:

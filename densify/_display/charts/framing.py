@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from densify._core.arrays import Bools, Floats, Ints
-from densify._core.sample import Feature
+from densify._core.sample import Feature, categories_among
 from densify._display.charts.axis import Axis, Scale
 from densify._display.text import rough_percent
 from densify._errors import OptionError
@@ -25,12 +25,17 @@ LEAST_ROWS = 10  # With fewer, there is no telling the bulk from the rest.
 MARGIN = 0.04
 MOST_ROWS_SHOWN = 5000
 RUG_PLACES = 1000
-_SCALES: dict[str, Scale] = {"date": "date", "timestamp": "date", "clock": "clock"}
+SCALES: dict[str, Scale] = {"date": "date", "timestamp": "date", "clock": "clock"}
+
+
+def is_drawable(features: Sequence[Feature]) -> bool:
+    """Whether a curve or a map can show these columns: one or two numbers."""
+    return len(features) <= 2 and not categories_among(features).any()
 
 
 def require_drawable(features: Sequence[Feature]) -> None:
     """Refuses columns that a curve or a map cannot show. Call it before the work of fitting."""
-    if len(features) > 2 or any(feature.levels is not None for feature in features):
+    if not is_drawable(features):
         names = listed(feature.name for feature in features)
         raise OptionError(
             "a picture shows one or two numeric columns; "
@@ -40,7 +45,7 @@ def require_drawable(features: Sequence[Feature]) -> None:
 
 def axis_for(name: str, column: "transforms.ColumnScale") -> Axis:
     """With the scale that suits how the column is measured, and no range yet."""
-    scale = "log" if column.log else _SCALES.get(column.unit, "linear")
+    scale = "log" if column.log else SCALES.get(column.unit, "linear")
     return Axis(name, scale=scale, period=column.period)
 
 

@@ -11,7 +11,7 @@ from densify._data.results import Results
 from densify._data.transforms import Transform
 from densify._display.charts import framing
 from densify._display.charts.axis import Axis, Scale
-from densify._display.charts.framing import MARGIN
+from densify._display.charts.framing import MARGIN, is_drawable
 from densify._display.charts.shapes import Chart, Curves, Mark, Measure, Scores, Series
 from densify._display.text import percent, rough_percent
 from densify._feedback import counted
@@ -58,7 +58,7 @@ class Watch:
         """
         kept = np.concatenate([self._alarms, self._ordinary])
         by_row = Axis("row", scale="count"), kept["row"]
-        if len(features) > 2 or any(feature.levels is not None for feature in features):
+        if not is_drawable(features):
             scatter = self._scatter(by_row, _scores(kept["score"]), rate)
             return [scatter, self._reasons_chart()] if self._reasons else [scatter]
         measures = (transform or Transform.identity(len(features))).axes

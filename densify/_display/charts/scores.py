@@ -12,7 +12,7 @@ from densify._display.charts import shapes
 from densify._display.charts.axis import Axis
 from densify._display.charts.framing import MARGIN
 from densify._display.charts.shapes import Chart, Confusion, Curves, Mark, Measure, Scores, Series
-from densify._evaluation.classification import ClassificationOutcome, log_odds
+from densify._evaluation.classification import ClassificationOutcome, has_both_sides, log_odds
 from densify._options.settings import Catalogue, make_spec
 
 MOST_BARS = 20
@@ -46,7 +46,7 @@ def roc_charts(
     folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]
     series, sizes = [], []
     for label in [positive] if len(classes) == 2 else range(len(classes)):
-        mixed = [fold for fold in folds if 0 < np.mean(fold.actual == label) < 1]
+        mixed = [fold for fold in folds if has_both_sides(fold, label)]
         if mixed:
             curve = _mean_curve([_roc_curve(fold, label) for fold in mixed])
             series.append(Series(classes[label], *curve))

@@ -14,6 +14,7 @@ from densify._core.weights import RowWeights, quantiles
 from densify._data import cells
 from densify._data.groups import NO_GROUP
 from densify._data.preparation import RoleChoice, positions
+from densify._data.spelling import WORD_START
 from densify._data.table import Table
 from densify._data.transforms import ColumnScale
 from densify._feedback import counted, listed, warn
@@ -21,7 +22,7 @@ from densify._models.densities.fitting import DensityData
 from densify._models.densities.model import DensityModel, Estimate
 from densify._options.parsers import number_text
 from densify._options.settings import Spec
-from densify._setting_names import flags_are_named, setting
+from densify._setting_names import command_or_function, flags_are_named, setting
 
 FEWEST_ROWS = 20  # Fewer say too little about the shape of their column.
 MOST_ROWS_EXAMINED = 10_000
@@ -143,7 +144,7 @@ def impossible_draws(model: DensityModel, group: int, drawn: Floats) -> str | No
     if not faults:
         return None
     more = f" ({counted(len(faults) - 1, 'more column')} too)" if len(faults) > 1 else ""
-    synthesize = "densify synthesize" if flags_are_named() else "densify.synthesize"
+    synthesize = command_or_function("synthesize", "synthesize")
     return (
         f"the draws have values that no row has: {faults[0]}{more}; for rows that keep limits, "
         f"whole numbers and categories, use {synthesize}, or else fit with {setting('bounds')}"
@@ -215,7 +216,7 @@ def _is_skewed(column: Floats, masses: Floats) -> bool:
 def _advise_positions(data: DensityData, rows: Ints) -> None:
     """Columns that are named as longitude and latitude, and hold degrees."""
     names, geo = data.schema.names, setting("geo")
-    words = [set(_WORDS.findall(re.sub("(?<=[a-z])(?=[A-Z])", " ", n).lower())) for n in names]
+    words = [set(_WORDS.findall(WORD_START.sub(" ", n).lower())) for n in names]
     longitudes, latitudes = (
         [column for column, own in enumerate(words) if own & spellings]
         for spellings in (_LONGITUDE, _LATITUDE)
@@ -265,10 +266,11 @@ def _advise_unused_counts(table: Table, data: DensityData, roles: RoleChoice, ro
     is_pair = len(table.names) == 2
     for column in others:
         name = table.names[column]
-        x = data.x[rows][:, [own != name for own in names]]
         is_named = cells.may_name_counts(name)
-        if not x.shape[1] or not (is_named or (is_pair and name not in names)):
+        is_only_column = all(own == name for own in names)
+        if is_only_column or not (is_named or (is_pair and name not in names)):
             continue
+        x = data.x[rows][:, [own != name for own in names]]
         counts = cells.plain_numbers(table, column)
         if counts is None or not _are_counts(counts := np.nan_to_num(counts[rows])):
             continue

@@ -11,7 +11,7 @@ from densify._core.densities.base import TooLittleData, row_count
 from densify._core.tasks import row_tasks, stream_tasks
 from densify._data.groups import NO_GROUP, members, read_groups
 from densify._data.results import Results, stacked
-from densify._data.table import Table, Unread
+from densify._data.table import Table, Unread, table_of
 from densify._errors import OptionError
 from densify._feedback import listed, listener, warn, warn_rows
 from densify._models.densities.grids import grid_points
@@ -80,9 +80,9 @@ def score_batch(scorer: DensityScorer, batch: Batch) -> Results:
     return batch.shown.beside(Results.of(columns, exact=["cluster"]))
 
 
-def score_table(scorer: DensityScorer, table: Table) -> Results:
+def score_table(scorer: DensityScorer, rows: Table | Unread) -> Results:
     """Each row under its own group's density, or under every group's if it names none."""
-    model = scorer.model
+    model, table = scorer.model, table_of(rows)
     x = model.filled(model.matrix(table))
     columns = [model.schema.column_of(table, name) for name in model.grouping.columns]
     if all(column is None for column in columns):
@@ -92,25 +92,15 @@ def score_table(scorer: DensityScorer, table: Table) -> Results:
     return score_batch(scorer, Batch(table.echoed(), x, groups_named))
 
 
-def score_part(scorer: DensityScorer, part: Unread) -> Results:
-    """As `score_table`, for a worker that reads the rows itself."""
-    return score_table(scorer, part.read())
-
-
 def score_grid_part(scorer: DensityScorer, part: GridPart) -> Results:
     """The cells' coordinates, and the smooth part of the density there."""
     x = grid_points(part.axes, part.cells)
     return _score_in_group(scorer, scorer.model.coordinates(x), x, part.group, smooth=True)
 
 
-def score_query(scorer: DensityScorer, batches: Iterable[Table]) -> Iterator[Results]:
+def score_query(scorer: DensityScorer, batches: Iterable[Table | Unread]) -> Iterator[Results]:
     """The rows of a query, as they arrive."""
     return stream_tasks(score_table, scorer, batches)
-
-
-def score_query_parts(scorer: DensityScorer, parts: Iterable[Unread]) -> Iterator[Results]:
-    """The same on a cluster, where each part is read by the worker that scores it."""
-    return stream_tasks(score_part, scorer, parts)
 
 
 def score_rows(scorer: DensityScorer, rows: Batch) -> Iterator[Results]:

@@ -14,6 +14,7 @@ from densify._core.outliers.fitting import fit_monitor
 from densify._core.outliers.kernel_density import NO_CENTRE, Queries
 from densify._core.outliers.monitor import Monitor
 from densify._core.records import stored
+from densify._core.sample import categories_among
 from densify._data import transforms
 from densify._data.groups import NO_GROUP, Grouping, members
 from densify._data.preparation import RoleChoice, positions, prepare
@@ -152,7 +153,7 @@ def transformed(transform: Transform, x: Floats) -> Floats:
 
 
 def _column_kinds(schema: Schema, transform: Transform) -> ColumnKinds:
-    categorical = np.array([feature.levels is not None for feature in schema.features])
+    categorical = categories_among(schema.features)
     return ColumnKinds(categorical, np.array([axis.period or np.inf for axis in transform.axes]))
 
 

@@ -83,7 +83,7 @@ def test_every_rule_follows_the_units(rule, unit, rng):
 
 TROUBLES = {
     "rounding": lambda x: (2 * x).round() / 2,
-    "counts": lambda x: x.repeat(3, axis=0),
+    "duplicates": lambda x: x.repeat(3, axis=0),
     "a bootstrap": lambda x: x[np.random.default_rng(1).integers(len(x), size=len(x))],
     "a point mass": lambda x: np.vstack([x, np.zeros((3 * len(x), x.shape[1]))]),
     "heavy tails": lambda x: x / np.random.default_rng(1).normal(size=x.shape),
