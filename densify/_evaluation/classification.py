@@ -149,7 +149,7 @@ def _auc(outcome: ClassificationOutcome) -> float:
     Only rows that one fit scored are ranked against each other. A fit that lost more of a class to
     its test rows gives that class less, so ranking across fits would be biased down.
     """
-    folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]
+    folds = outcome.by_fold()
     by_class = []
     for label in range(outcome.posteriors.shape[1]):
         areas = [_area(fold, label) for fold in folds if has_both_sides(fold, label)]

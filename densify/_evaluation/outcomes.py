@@ -86,6 +86,10 @@ class Outcome:
         arrays: dict[str, Any] = {name: own[rows] for name, own in self._arrays().items()}
         return replace(self, rows=self.rows.take(rows), **arrays)
 
+    def by_fold(self) -> list[Self]:
+        """The outcome of each fold's rows."""
+        return [self.take(rows) for rows in self.rows.by_fold()]
+
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The rows of all the parts, in order."""

@@ -71,7 +71,7 @@ def spread_of_metric(outcome: Outcome, metric: str, folding: Folding) -> Spread:
     assert isinstance(outcome, ClassificationOutcome)
     if folding.by_row:
         return Spread.of(_jackknife(outcome, metric), folding.overlap)
-    folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]
+    folds = outcome.by_fold()
     if metric == "auc":
         folds = [fold for fold in folds if np.ptp(fold.actual) > 0]
     return Spread.of([fold.metric(metric) for fold in folds], folding.overlap)
