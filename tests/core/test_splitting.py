@@ -88,6 +88,46 @@ def test_billions_of_copies_are_dealt_evenly():
     assert_allclose(held, np.tile(copies / 5, (5, 1)), rtol=1e-3)
 
 
+def sides(folds):
+    splits = map(folds.split, range(len(folds)))
+    return [(split.train.tolist(), split.test.tolist()) for split in splits]
+
+
+def test_the_smallest_folds_are_a_row_a_group_or_a_time():
+    ties, counts = np.array([7, 3, 9, 3]), np.array([2, 1, 1, 5])
+    assert sides(Scheme().one_out(2, None)) == [([1], [0]), ([0], [1])]
+    by_group = [([0, 2], [1, 3]), ([1, 2, 3], [0]), ([0, 1, 3], [2])]
+    assert sides(Scheme(ties).one_out(4, counts)) == by_group
+    assert sides(Scheme(times=ties / 2).one_out(4, counts)) == [([1, 3], [0]), ([0, 1, 3], [2])]
+
+
+def test_one_copy_that_is_left_out_stands_for_all_of_its_row():
+    folds = Scheme().one_out(3, np.array([3, 1, 2]))
+    assert sides(folds) == [([0, 1, 2], [0]), ([0, 2], [1]), ([0, 1, 2], [2])]
+    counts = [(own.train_counts.tolist(), *own.test_counts) for own in map(folds.split, range(3))]
+    assert counts == [([2, 1, 2], 3), ([3, 2], 1), ([3, 1, 1], 2)]
+
+
+def test_there_are_no_more_folds_than_copies_or_than_later_times():
+    assert len(Scheme().folds(np.eye(2), None, 9, 0, np.array([3, 1]))) == 4
+    times = np.array([0.0] * 9 + [1, 2])
+    assert len(Scheme(times=times).folds(times[:, None], None, 2, 0, None)) == 2
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ([3, 2, 2, 5], [([0], [1, 2]), ([0, 1, 2], [3])]),
+        ([2, 3, 4, 1, 2], [([0, 1], [2]), ([0, 1, 2], [3, 4])]),
+        ([1, 1, 1, 20], [([0, 1, 2], [3])]),
+        ([20, 1, 1, 1], [([0], [1, 2, 3])]),
+    ],
+)
+def test_rows_of_one_time_go_to_the_block_of_their_middle(sizes, expected):
+    times = np.arange(len(sizes), dtype=float)
+    assert sides(Scheme(times=times).folds(times[:, None], None, 2, 0, np.array(sizes))) == expected
+
+
 def assert_copies_are(originals, x, y):
     found = duplicate_sets(x[originals], y[originals])
     assert_array_equal(found[:, None] == found, originals[:, None] == originals)
