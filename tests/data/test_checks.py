@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from densify._data.dates import Times
+from densify._data.schema import checks
+from tests.data.tables import said, table_with
 from tests.reference import csv_text
 
 SALES = [12, 7, 30, 18, 9, 21, 14, 5, 26, 11, 8, 17]
@@ -94,3 +97,93 @@ def test_other_values_must_recur_and_lie_much_further_off(cli, rng):
 def test_codes_that_are_fitted_as_quantities(name, values, are_codes, cli):
     assert ("--categorical" in classify(cli, name, values * 7)) == are_codes
     assert classify(cli, name, values * 7, f"--categorical {name}") == ""
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ([np.nan, 999, 110, 120, 300], "999 in 1 row, and otherwise between 110 and 300"),
+        ([999, 110, 120, 600], ""),
+        ([-99, 500, 510, 520], "-99 in 1 row"),
+        ([999, 999, 999, 999, 1, 2, 3], "999 in 4 rows"),
+        ([999, 0, 1, 0, 1], ""),
+        ([5000, 5000, *range(30)], "5000 in 2 rows"),
+        ([5000, 5000, *range(10)], ""),
+        ([*[0] * 40, *range(5000, 5030)], ""),
+    ],
+)
+def test_what_counts_as_a_code_for_a_gap(values, words):
+    told = said(checks.warn_of_missing_value_codes, "x", np.array(values, float))
+    assert words in told if words else not told
+
+
+def test_placeholder_timestamps_and_clock_times():
+    days = np.array([0, 19_000.5, 19_001, 19_002])
+    told = said(checks.warn_of_placeholder_dates, "t", Times(days, unit="timestamp"))
+    assert "'t' is 1970-01-01 in 1 row, and otherwise between 2022-01-08T12:00:00 and" in told
+    hours = np.r_[0, 0, np.linspace(12, 12.1, 30)]
+    assert said(checks.warn_of_placeholder_dates, "t", Times(hours, unit="clock")) == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "are_codes"),
+    [
+        ("shipCode", [11, 25, 73, np.nan], True),
+        ("zip", [11, 25], False),
+        ("zip", [-11, 25, 73], False),
+        ("x", [10001, 94105, 60614, 30303, 73301], False),
+        ("x", [10001, 94105, 60614] * 7, False),
+        ("x", [1001, 9415, 6014, 3303, 7301] * 7, False),
+        ("x", [10001, 94105, 60614, 303031] * 7, False),
+        ("x", [19999, 24995, 31990, 45050, 60614] * 7, False),
+        ("x", [10000, 94105, 60614, 30303, 73301] * 7, True),
+    ],
+)
+def test_what_counts_as_the_codes_of_categories(name, values, are_codes):
+    table = table_with({name: values})
+    assert (
+        bool(said(checks.warn_of_coded_categories, table, 0, table.columns[0].values)) == are_codes
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "values", "words"),
+    [
+        (
+            "a b Subtotal c d",
+            [1, 2, 9, 4, 20],
+            "row 3: 'Subtotal' looks like a total of other rows;",
+        ),
+        (
+            "a Total b Total",
+            [1, 1, 5, 5],
+            "row 2: 'Total' looks like a total of other rows, as do 1",
+        ),
+        ("a Total b Total", [0, 0, 0, 0], ""),
+        ("Mean a b c d", [1, 2, 9, 4, 30], ""),
+        ("a Mean Mean", [1, 2, 9], ""),
+        ("a b c d e f", [3, np.nan, 5, -2, 9, 15], "row 6: 'f'"),
+        ("a b c d 5", [1000, 2000, 4000, 3000.4, 10_000], "row 5: this row"),
+        ("a b c d e", [1000, 2000, 4000, 3050, 10_000], ""),
+        ("a b c d e", [3, -3, 5, -5, 0], ""),
+        ("a b c d e f", [1, 0, 0, 0, 2, 3], ""),
+        ("a b _", [0, 5, 5], ""),
+        ("a b c d e f", [1, 2, 3, 4, 5, 9], ""),
+        ("a " * 15, [7, 1, 2, 3, 4, 10, 5, 6, 7, 18, 1, 9, 2, 8, 20], ""),
+        ("a " * 14, [1, 2, 3, 4, 10, 5, 6, 7, 18, 1, 9, 2, 8, 20], "row 5: 'a'"),
+        ("a " * 14, [1, 2, 3, 4, 10, 5, 6, 7, 19, 1, 9, 2, 8, 20], ""),
+    ],
+)
+def test_what_counts_as_a_total(names, values, words):
+    table = table_with({"shop": names, "sales": values})
+    told = said(checks.warn_of_totals, table, [np.array(values, float)])
+    assert words in told if words else not told
+
+
+def test_a_total_may_be_named_in_the_second_column_and_summed_in_any():
+    named = table_with({"n": [1, 2, 3], "shop": "a b Total", "kind": "Total a b"})
+    assert "row 3: 'Total' looks like a total of other rows;" in said(
+        checks.warn_of_totals, named, []
+    )
+    numeric = [np.array([1.0, 5, 2, 7, 3]), np.array([1.0, 5, 2, 7, 15]), np.ones(5)]
+    assert "row 5: 'e'" in said(checks.warn_of_totals, table_with({"shop": "a b c d e"}), numeric)

@@ -7,6 +7,7 @@ import pytest
 from densify._data.schema import ColumnChoice, is_counter, is_identifier, without_counters
 from densify._feedback import Recorder, listening
 from densify._io.frames import as_table
+from tests.data.tables import table_with
 
 COUNTERS = {
     "row numbers": lambda rng, n: np.arange(n),
@@ -77,3 +78,30 @@ def test_counters_are_left_out_unless_named_or_alone(rng):
     assert "left out 'n'" in recorder.remarks[0].message
     for choice in (ColumnChoice(("n", "x")), ColumnChoice(exclude=("x",))):
         assert without_counters(table, choice) == choice
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("shop_id", [1, 1, 2], True),
+        ("ShopID", [1, 1, 2], False),
+        ("ShopID", [1, 2, 3], True),
+        ("ShopID", list(range(30)) * 3, True),
+        ("shop_no", list(range(30)) * 3, False),
+        ("v", [], False),
+        ("v", [f"word {n}" for n in range(60)], False),
+        ("v", [np.nan, *range(60)], True),
+        ("v", list(range(15)), False),
+        ("v", [1_700_000_000 + n for n in range(30)] * 3, True),
+        ("v", [1_700_000_000 + n for n in range(5)] * 9, False),
+        ("v", [1.7e9 + n * 7 % 60 + 0.5 for n in range(60)], False),
+        ("v", [1_700_000_000 + n * 10**8 for n in range(30)] * 3, False),
+        ("v", [1_700_000_000 - n * 5 * 10**7 for n in range(30)] * 3, False),
+        ("v", [n * 7 % 60 * 1000 for n in range(60)], False),
+        ("v", [n * 7 % 60 / 4 for n in range(60)], False),
+        ("v", [2.5, *np.arange(60) / 4], True),  # One entry is out of order.
+        ("v", np.arange(300) // 3, False),
+    ],
+)
+def test_what_counts_as_a_counter(name, cells, expected):
+    assert is_counter(table_with({name: cells}), 0) == expected

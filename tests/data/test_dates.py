@@ -1,5 +1,7 @@
 """Dates, timestamps and clock times, as people write them."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from densify._data.columns import column_of
 from densify._data.table import Table
 from densify._errors import DensifyError
 from densify._options import places
+from tests.data.tables import said, table_with
 
 MARCH_FIRST = 19_783  # 2024-03-01, in days since 1970-01-01
 
@@ -189,3 +192,125 @@ def test_a_duration_is_seconds_and_does_not_wrap(resolution, cli):
     assert_allclose(densify.fit_parzen(frame, bandwidth=3600).density([3600]), expected)
     frame.to_parquet("t.parquet")
     assert_allclose(cli("parzen t.parquet -b 3600 --at 3600").numbers("density"), expected)
+
+
+@pytest.mark.parametrize(
+    ("form", "date_format"),
+    [
+        ("%Y%m%d%H%M%S", None),
+        ("%a, %d %b %Y %H:%M:%S GMT", None),
+        ("%B %d, %Y %I:%M:%S %p", None),
+        ("%Y %b %d %H:%M:%S %z", None),
+        ("%Y/%m/%d %H:%M:%S,%f", None),
+        ("%a %d.%m.%y %H:%M:%S", None),
+        ("%m/%d/%Y %I:%M:%S %p %z", None),
+        ("%y-%m-%d %H:%M:%S", "ymd"),
+        ("%j of %Y at %H.%M.%S.%f %z", "%j of %Y at %H.%M.%S.%f %z"),
+    ],
+)
+def test_random_moments_read_back(form, date_format, rng):
+    seconds = rng.integers(0, 1.7e9, 60) + (rng.integers(0, 4, 60) / 4 if "%f" in form else 0)
+    offsets = rng.choice([-570, -30, 0, 60, 345], 60) if "%z" in form else np.zeros(60)
+    zones = (datetime.timezone(datetime.timedelta(minutes=float(own))) for own in offsets)
+    moments = map(datetime.datetime.fromtimestamp, seconds.tolist(), zones)
+    got = read(*(own.strftime(form) for own in moments), date_format=date_format)
+    assert_allclose(got * 86_400, seconds, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "date_format", "value"),
+    [
+        ("07.30.18.5", "clock", "%H.%M.%S.%f", 7.5 + 18.5 / 3600),
+        ("07:30", "clock", "%H.%M", 7.5),
+        ("7,25", "clock", None, 7.25),
+        ("inf", "clock", None, None),
+        ("24:01", "clock", None, None),
+        ("13/02/1970", "date", "%Y%j", 43),
+        ("02/13/1970", "date", None, 43),
+        ("02/03/1970", "date", None, None),
+        ("12/01/1970", "date", None, None),
+        ("1970/02/03", "date", "dmy", 33),
+        ("Q4 1970", "date", None, 273),
+        ("1970M02", "date", None, 31),
+        ("02.1970", "date", None, 31),
+        ("02/70", "date", None, None),
+        ("Mar 70", "date", None, None),
+        ("1 Jan 68", "date", None, 35_794),
+        ("1 Jan 970", "date", None, None),
+        ("1 Jan 1970 25:00", "date", None, None),
+        ("1 Jan or Feb 1970", "date", None, None),
+        ("1970 to 02 and 03", "date", None, None),
+        ("1970 and then 02", "date", None, None),
+        ("", "date", None, None),
+    ],
+)
+def test_one_date_or_time(text, unit, date_format, value):
+    assert dates.measured(text, unit, date_format) == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("cells", "date_format", "unit"),
+    [
+        ("_ _", None, "number"),
+        ("_ 08:15" + " _" * 999, None, "clock"),
+        ("08:15 09:00 late", None, "clock"),
+        ("08:15 late", None, "number"),
+        ("08:15:00 25:00:00", None, "number"),
+        ("08.15 09.30", "%H.%M", "clock"),
+        ("08.15 09.30", "%d.%m.%Y", "number"),
+        ("09.2024 10.2024", "%m.%Y", "date"),
+        ("09.2024 10.2024", None, "number"),
+        ("20240309 20241399", None, "number"),
+        ([20240309, 20240310], "%Y-%j", "number"),
+        ("2024年3月 2024年4月", None, "date"),
+        ("30.02.2024 31.02.2024", None, "date"),
+    ],
+)
+def test_what_a_column_measures(cells, date_format, unit):
+    assert dates.unit_of(table_with({"d": cells}), 0, date_format) == unit
+
+
+@pytest.mark.parametrize(
+    ("cells", "unit", "order"),
+    [
+        ("2024-03-09 _", "date", None),
+        ("2024-03-09 2024-03-09T10:00", "timestamp", None),
+        ("03/03/2024 04/04/2024", "date", None),
+        ("12/01/2024 13/01/2024 2024-03-09", "date", "dmy"),
+        ("01/12/24 02/13/24", "date", "mdy"),
+        ("13/01/98 13/01/99", "date", "dmy"),
+        ("13/01/23 14/01/24", "date", "dmy"),
+    ],
+)
+def test_the_style_that_a_column_shows(cells, unit, order):
+    times = dates.read_times(table_with({"d": cells}), 0, "date", None)
+    assert (times.unit, times.date_format) == (unit, order)
+
+
+def test_the_example_of_an_ambiguous_date_is_ambiguous():
+    with pytest.raises(DensifyError, match="'03/04/2024' can be read"):
+        read("01/01/2024", "03/04/2024")
+    with pytest.raises(DensifyError, match=r"'11/11/01' can be read.*'ymd'"):
+        read("11/11/01", "11/11/02")
+
+
+def test_a_short_year_far_ahead_is_warned_of():
+    told = said(read, "13/01/99", "13/01/68", "14/01/01")
+    assert "'13/01/68' is read as a day in 2068; if 1968 is meant" in told
+    assert said(read, "13/01/99", "13/01/2068") == said(read, "13/01/99", "14/01/24") == ""
+    assert said(dates.read_times, table_with({"d": "_"}), 0, "date", None) == ""
+
+
+def test_a_column_is_written_as_finely_as_its_finest_value():
+    assert dates.written(np.array([1, np.nan, 1.5]), "date", exact=True) == [
+        "1970-01-02T00:00:00",
+        "",
+        "1970-01-02T12:00:00",
+    ]
+    assert dates.written(np.array([-1e9, 1e9, 1.6]), "date") == [
+        "0001-01-01",
+        "9999-12-31",
+        "1970-01-03",
+    ]
+    assert dates.written(np.array([1.00025 / 3600]), "clock", exact=True) == ["00:00:01.000250"]
+    assert dates.written(np.array([]), "clock") == []

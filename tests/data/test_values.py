@@ -6,7 +6,9 @@ from numpy.testing import assert_allclose
 
 from densify import DensifyError
 from densify._data import cells
+from densify._data.arrow_columns import ArrowColumn
 from densify._data.columns import column_of
+from densify._data.spelling import NumberStyle, counts_up, folded
 from densify._data.table import Origin, Table
 from densify._setting_names import naming_flags
 
@@ -130,3 +132,152 @@ def test_a_category_in_another_case_is_known_unless_case_mattered(cli):
 )
 def test_kinds(name, texts, kind):
     assert cells.kind_of(table(texts, name), 0) == kind
+
+
+@pytest.mark.parametrize(
+    ("texts", "kind"),
+    [
+        ([np.nan, np.nan], "empty"),
+        ([np.nan, 1.5], "numbers"),
+        (["", "NA"], "empty"),
+        (["", "x", *[""] * 5000], "categories"),
+        ([*"12", *[""] * 5000], "numbers"),
+        ([f"word {n}" for n in range(30)], "free text"),
+        ([*(f"word {n}" for n in range(30)), *[""] * 90], "free text"),
+        ([f"word {n}" for n in range(30)] * 2, "categories"),
+        ([f"[{n}, 1]" for n in range(30)], "lists"),
+        ([*(f"[{n}, 1]" for n in range(30)), "[1, 2, 3]"], "uneven lists"),
+        ([*(f"[{n}, 1]" for n in range(30)), "none"], "free text"),
+        (["oops", *["2024-03-09"] * 29], "dates"),
+        (["2024-03-09", "2024-03-10", "soon", "late"], "categories"),
+        (["13/10/2024", "31/12/2024"], "dates"),
+        (["12/31/2024", "01/13/2024"], "dates"),
+        (["2024-12-31", "2024-01-13"], "dates"),
+        (["32/10/2024", "33/10/2024"], "categories"),
+        (["13/13/2024", "14/14/2024"], "categories"),
+        (["00/10/2024", "00/11/2024"], "categories"),
+        (["2024-00-10", "2024-00-11"], "categories"),
+        (["10-10-10", "12-12-12"], "dates"),
+        (["9 Mar 2024", "10 Mar 2024", "11 Mar 2024", "45-45-45"], "dates"),
+        (["08:00:00", "24:00:00"], "categories"),
+        (["08:00:00", "24:00:01"], "numbers"),
+        (["08:00:00", "-01:00:00"], "numbers"),
+        (["08:00:00", "1 day, 01:00:00"], "numbers"),
+        (["25:00:00", "early", "late"], "categories"),
+        (["1", "1", "1", "a", "b"], "numbers"),
+        (["1", "2", "3", *["none"] * 9], "numbers"),
+        (["1", "a", "b"], "categories"),
+        (["2bbl", "1bbl", "idi"], "numbers"),
+        ([*(f"{n}kg" for n in range(30)), "lost", "torn"], "numbers"),
+        (["5V", "9V"], "numbers"),
+        (["5K", "2M"], "numbers"),
+        (["5K", "2A"], "categories"),
+        (["1A", "1B"], "categories"),
+        (["1A", "1B", "2.5"], "numbers"),
+        (["4WD", "4WD"], "categories"),
+        (["5 kg"], "numbers"),
+        (["1 kg", "2 lb", "3", "4", "5"], "numbers"),
+        (["1", "2", "3+"], "numbers"),
+    ],
+)
+def test_the_kind_that_the_cells_show(texts, kind):
+    assert cells.kind_of(table(texts), 0) == kind
+
+
+@pytest.mark.parametrize(
+    ("lists", "kind"),
+    [([None, [1, 2]], "lists"), ([[1], [1, 2]], "uneven lists"), ([[], None], "empty")],
+)
+def test_the_kind_of_typed_lists(lists, kind):
+    column = ArrowColumn.of_values([*lists, [1]]).take(slice(-1))
+    assert cells.kind_of(Table(("v",), (column,)), 0) == kind
+
+
+def test_a_sample_comes_from_all_along_the_column():
+    sample = cells.filled_sample(table(["a", "", "NA"] * 4999 + ["b"] * 15_000), 0)
+    assert (set(sample), len(sample) < 3000) == ({"a", "b"}, True)
+
+
+@pytest.mark.parametrize(
+    ("texts", "origin", "values"),
+    [
+        (["1,234", "2"], {"decimal": ","}, [1.234, 2]),
+        (["1,234 kg", "2 kg"], {"decimal": ","}, [1.234, 2]),
+        (["1,234 kg", "2,5 kg"], {}, [1.234, 2.5]),
+        (["1.234", "2.5"], {"decimal": ","}, [1.234, 2.5]),
+        (["1.234 kg", "2 kg"], {}, [1.234, 2]),
+        (["$1.234", "$0"], {}, [1.234, 0]),
+        (["-1,234,567", "+2,000"], {}, [-1_234_567, 2000]),
+        (["1,234"], {"decimal": ".", "decimal_given": True}, [1234]),
+        (["25:01:02,5", "-00:01:30"], {}, [90_062.5, -90]),
+        (["5", "-9.0", "none"], {"na": frozenset({"-9", "none"})}, [5, np.nan, np.nan]),
+        ([5.0, 1e200], {"na": frozenset({"1e200"})}, [5, np.nan]),
+        ([1.5, 2.0], {"decimal": ",", "decimal_given": True}, [1.5, 2]),
+    ],
+)
+def test_the_user_the_column_and_the_file_settle_the_style_in_that_order(texts, origin, values):
+    assert_allclose(cells.numbers(table(texts, **origin), 0), values)
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (["1kg", "2kg", "5g", "5g", "5g"], "row 1.*'1kg'.*in 'g'"),
+        (["3kg", "0g", "4kg"], "row 2.*'0g'"),
+        (["(5)", "6"], "row 1.*not a plain number"),
+        (["($5", "$6"], "row 1"),
+        (["1 000", "2"], "row 1.*thousands separator"),
+        (["1,000", "1.2.3"], "row 1"),
+        (["1", "2", "by us", ""], "row 3.*if it is a note"),
+        (["1", "by us", "2"], r"row 2.*density\)$"),
+        (["by us", ""], r"row 1.*density\)$"),
+        (["1", "2", "oops"], r"row 3.*density\)$"),
+        (["1", "2", "< 3"], r"row 3.*density\)$"),
+        (["1 kg", "2 kg", "oops"], "row 3.*is not a number"),
+        (["1", "1e101", "inf"], "row 2.*too large"),
+    ],
+)
+def test_the_first_faulty_cell_is_diagnosed(texts, message):
+    with pytest.raises(DensifyError, match=message):
+        cells.numbers(table(texts), 0)
+
+
+@pytest.mark.parametrize(
+    ("origin", "value"),
+    [
+        ({}, 1234),
+        ({"decimal": ","}, 1234),
+        ({"decimal": ".", "decimal_guessed": True}, 1234),
+        ({"decimal": "."}, 1.234),
+        ({"decimal": ",", "decimal_given": True}, 1234),
+    ],
+)
+def test_the_fitted_style_holds_unless_the_query_s_file_shows_another(origin, value):
+    query = table(["1.234"], **origin)
+    assert cells.numbers(query, 0, NumberStyle(",", True, ",")).tolist() == [value]
+
+
+def test_the_fitted_style_holds_after_the_column_was_read_in_its_own():
+    query = table(["1.234", ""])
+    assert cells.numbers(query, 0)[0] == 1.234
+    assert cells.numbers(query, 0, NumberStyle(",", True))[0] == 1234
+    assert_allclose(cells.numbers(table(["2.5", ""]), 0, NumberStyle(",")), [2.5, np.nan])
+
+
+def test_only_a_style_that_is_not_plain_is_kept():
+    styles = [cells.number_style(table(own), 0) for own in (["1.5"], ["1,5"], ["1,000.5"])]
+    assert styles == [None, NumberStyle(","), NumberStyle(".", grouped=True)]
+    assert cells.number_style(table([1.5], decimal=","), 0) is None
+    assert not cells.number_style(table(["$950", "$12"]), 0).doubtful
+
+
+def test_a_spelling_is_matched_to_the_first_level_of_its_value():
+    assert cells.codes_of(["250", "250.00", "9"], ["250.0", "250.00"], 7).tolist() == [0, 1, 7]
+    assert cells.levels_of(["10", "9", "nan"], frozenset()) == ("10", "9", "nan")
+    assert cells.levels_of(["1.0", "1", "2.50"], frozenset()) == ("1", "2.50")
+
+
+def test_names_and_row_numbers():
+    assert {folded(name) for name in ("# Größe.", "GRÖSSE", "ｇröße")} == {"grösse"}
+    assert [counts_up(list(own)) for own in ("012", "123", "234", "124")] == [1, 1, 0, 0]
+    assert [cells.may_name_counts(own) for own in ("N", "row_count", "discount")] == [1, 1, 0]
