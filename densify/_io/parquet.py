@@ -149,7 +149,7 @@ def _values_in_a_row(metadata: Any) -> int:
 
 def _follows_another(data: BinaryIO, metadata: Any) -> bool:
     """Whether files were joined, as by `cat`. The last one's index would point into the first."""
-    if not metadata.num_row_groups:
+    if not (metadata.num_row_groups and metadata.num_columns):
         return False
     group = metadata.row_group(metadata.num_row_groups - 1)
     last = group.column(group.num_columns - 1)

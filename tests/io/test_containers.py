@@ -13,7 +13,6 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -25,14 +24,10 @@ from densify._data import cells
 from densify._io import parquet, source
 from densify._io.reading import read_parts, read_table
 from densify._io.request import Needed, Request
+from tests.io.files import columns_of, new_sheet, write_files
 
 pytestmark = pytest.mark.usefixtures("scratch")
 FIRST, SECOND = b"x\n1\n2\n", b"3\n4\n"
-
-
-def columns_of(*paths):
-    table = read_table(paths, Request())
-    return {name: column.texts() for name, column in zip(table.names, table.columns, strict=True)}
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
@@ -143,12 +138,6 @@ def test_timestamps_of_two_units_join(year, kind):
     assert joined.cells.type == kind
 
 
-def write_files(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-
-
 def test_a_partitioned_folder_is_one_table():
     table = pa.table({"x": [1, 2, 3], "year": [2023, 2024, 2024], "city": ["a/b c", "Oslo", None]})
     pq.write_to_dataset(table, "run=7", partition_cols=["year", "city"])
@@ -176,13 +165,6 @@ def test_a_table_with_a_transaction_log_is_refused():
     write_files({"d/a.csv": "x\n1\n", "d/_delta_log/0.json": "{}"})
     with pytest.raises(DensifyError, match="Delta Lake"):
         columns_of("d")
-
-
-def new_sheet(rows):
-    sheet = openpyxl.Workbook().active
-    for row in rows:
-        sheet.append(row)
-    return sheet
 
 
 def test_a_merged_cell_holds_for_all_that_it_spans():

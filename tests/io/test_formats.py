@@ -21,6 +21,7 @@ from densify._cli import inputs
 from densify._io import parquet, parquet_writer, source
 from densify._io.reading import read_batches, read_parts, read_table
 from densify._io.request import Needed, Request
+from tests.io.files import columns_of
 
 PACKERS = {
     "gz": gzip.compress,
@@ -50,11 +51,6 @@ def save(frame, name):
         frame.to_excel(name, index=False)
     else:
         frame.to_parquet(name, row_group_size=100)
-
-
-def columns_of(*paths):
-    table = read_table(paths, Request())
-    return {name: column.texts() for name, column in zip(table.names, table.columns, strict=True)}
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.jsonl", "t.xlsx"])

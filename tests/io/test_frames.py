@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import densify
-from densify._io.frames import as_column
+from densify._io.frames import as_column, as_table, category_names, label_type, with_role
 
 CONTAINERS = {"polars": pl.from_pandas, "arrow": pa.Table.from_pandas}
 
@@ -127,3 +127,105 @@ def test_a_fit_to_a_frame_reads_a_frame_by_name(rng):
     x = pd.DataFrame(rng.normal(size=(50, 3)), columns=["x1", "x2", "x3"])
     model = densify.fit_classifier(x, (x.x1 > 0).to_numpy(), model="lda")
     assert_allclose(model.predict_proba(x.iloc[:, ::-1]), model.predict_proba(x))
+
+
+def texts_of(table):
+    return {name: own.texts() for name, own in zip(table.names, table.columns, strict=True)}
+
+
+@pytest.mark.parametrize(
+    ("x", "features", "expected"),
+    [
+        (3, "", {"x1": ["3"]}),
+        ([3, 4], "", {"x1": ["3", "4"]}),
+        ([3, 4], "ab", {"x1": ["3"], "x2": ["4"]}),
+        ([3, 4, 5], "ab", {"x1": ["3", "4", "5"]}),
+        (pd.Series([[1], [2]]), "ab", {"x1": ["[1]", "[2]"]}),
+        (pd.Series([3, 4], name="v"), "ab", {"v": ["3", "4"]}),
+        (pd.Series([3, 4], name=""), "", {"x1": ["3", "4"]}),
+        (pd.Series([3, 4], name=7), "", {"x1": ["3", "4"]}),
+        (pd.Series([3, 4], list("ba"), name="a"), "ab", {"a": ["3", "4"]}),
+        (pd.Series([3, "p"], list("za")), "ab", {"z": ["3"], "a": ["p"]}),
+        (pd.Index(list("ab")), "abc", {"x1": ["a", "b"]}),
+        (pd.MultiIndex.from_tuples([(1, "p")], names=list("ab")), "", {"a": ["1"], "b": ["p"]}),
+        (pd.DataFrame({7: [True]}), "", {"7": ["True"]}),
+        (
+            pa.table({"a": [True], "b": [datetime.date(2024, 3, 9)]}),
+            "",
+            {"a": ["True"], "b": ["2024-03-09"]},
+        ),
+        (
+            np.ma.array([[1, 2], [3, 4]], mask=[[0, 1], [0, 0]]),
+            "",
+            {"x1": ["1", "3"], "x2": ["", "4"]},
+        ),
+        (np.full((1, 200), "a"), "", {f"x{j + 1}": ["a"] for j in range(200)}),
+    ],
+)
+def test_the_rows_and_columns_of_each_container(x, features, expected):
+    assert texts_of(as_table(x, list(features))) == expected
+
+
+@pytest.mark.parametrize(
+    ("convert", "x", "message"),
+    [
+        (as_table, np.zeros((2, 2, 2)), r"not \(2, 2, 2\)"),
+        (as_table, np.zeros((2, 0)), r"not \(2, 0\)"),
+        (as_table, [[1, 2], [3]], "the same length"),
+        (as_table, [1j], "complex"),
+        (as_table, pd.DataFrame([[1, 2]], columns=[1, "1"]), "a name of its own"),
+        (as_table, pd.DataFrame(), "needs columns"),
+        (as_column, [[1], [2]], r"shape \(n,\), not \(2, 1\)"),
+    ],
+)
+def test_data_that_is_no_table(convert, x, message):
+    with pytest.raises(densify.DensifyError, match=message):
+        convert(x)
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        (np.float16([0.1]), ["0.1"]),
+        (np.array([np.float32(0.1), np.timedelta64(2, "m"), "a"], object), ["0.1", "120 s", "a"]),
+        (np.array([datetime.timedelta(minutes=2), None]), ["120 s", ""]),
+        (np.array(["2024-03-09T10:30:00.25"], "M8[ns]"), ["2024-03-09T10:30:00.250"]),
+        (pd.Series([np.array([1, 2]), None, np.array([3])]), ["[1, 2]", "", "[3]"]),
+        (pd.Series([np.array(["a"]), np.nan]), ['["a"]', ""]),
+        (pd.Series([np.array([1]), [np.int8(2)]]), ["[1]", "[2]"]),
+        (pd.Series([np.eye(1, dtype=int)]), ["[[1]]"]),
+        (pd.Series([(1, 2), np.nan]), ["[1, 2]", ""]),
+    ],
+)
+def test_narrow_floats_durations_and_collections(values, texts):
+    assert as_column(values).texts() == texts
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        ([True, None], "bool"),
+        ([1, None], "int"),
+        (np.uint8([1]), "int"),
+        ([1.5, np.nan], "float"),
+        (pa.array([1.0, None]), "float"),
+        (["1", None], "str"),
+    ],
+)
+def test_the_type_of_the_labels(labels, kind):
+    assert label_type(labels) == kind
+
+
+def test_a_role_is_a_name_or_gets_a_column_of_its_own():
+    table = as_table(pd.DataFrame({"W": [1, 2], "w_": [3, 4]}))
+    assert [with_role(table, "w", given)[1] for given in (None, "W")] == [None, "W"]
+    wider, name = with_role(table, "w", [5, 6])
+    assert (name, texts_of(wider)) == ("w__", texts_of(table) | {"w__": ["5", "6"]})
+    with pytest.raises(densify.DensifyError, match="x has 2 rows, but w has 3"):
+        with_role(table, "w", [5, 6, 7])
+
+
+def test_only_columns_typed_as_categories_are_named_as_such():
+    frame = pd.DataFrame({"a": ["p"], "b": pd.Categorical(["q"]), "c": [1]})
+    assert category_names(frame) == category_names(pa.table(frame)) == ("b",)
+    assert category_names(frame.to_numpy()) == ()
