@@ -88,3 +88,45 @@ def test_a_query_keeps_its_own_type_unless_that_cannot_hold_the_value():
     whole, fraction = (style.written_into(query, np.array([0]), np.array([v])) for v in (4.0, 4.5))
     assert whole.cells.equals(pa.chunked_array([[4, 3]], pa.int16()))
     assert fraction.cells.to_pylist() == [4.5, 3]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "texts"),
+    [
+        (["+1.5", "+2.5"], [3.5, -0.5], ["+3.5", "-0.5"]),
+        (["($4)", "($9)"], [5, -5], ["5", "($5)"]),
+        (["5 kg", "9 kg", "0"], [0.5, 9, 1234], ["0.5 kg", "9 kg", "1234 kg"]),
+        (["0", "-5%", "-9%"], [-1], ["-1%"]),
+        (["1'200", "35'000"], [1_234_567.5], ["1'234'567.5"]),
+        (["1,5E-08", "3,5"], [-2.5e-8], ["-2,5e-08"]),
+        (["0.5", "12.5", "130.5"], [7.5], ["7.5"]),
+        (["25:00:00", "26:00:00", "30:00:00"], [91_700, 91_900], ["25:00:00", "26:00:00"]),
+        (["", "9", "1", "3"], [np.nan, 3, 20, 9], ["", "3", "20", "9"]),
+    ],
+)
+def test_new_and_real_values_side_by_side(cells, values, texts):
+    assert format_of(cells).cells(np.array(values, float)).texts() == texts
+
+
+@pytest.mark.parametrize(
+    ("cells", "later", "text"),
+    [
+        (["2023-Q4", "2024-Q1", "2024-Q3"], 183 * DAY, "2024-Q2"),
+        (["Tue 30 jan 2024", "Fri 15 mar 2024"], 2 * DAY, "Thu 01 feb 2024"),
+        (["9:30 AM", "11:15 PM"], 3 * 3600, "12:30 PM"),
+        (["2024-01-30", "2024-03-15", "2024-04-16 10:30"], 2 * DAY, "2024-02-01"),
+        (["2024-01-30 20:10-05:30", "2024-07-15 08:00-04:00"], 3600, "2024-01-30 21:10-05:30"),
+    ],
+)
+def test_quarters_weekdays_noon_and_western_zones(cells, later, text):
+    style = format_of(cells)
+    assert style.cells(style.values[:1] + later).texts() == [text]
+
+
+def test_values_go_into_their_own_rows_of_a_query():
+    rows, values = np.array([2, 0]), np.array([4.0, 9])
+    style, query = format_of(ArrowColumn.of_values([1, 9])), column_of(["", "07", ""])
+    assert style.written_into(query, rows, values).texts() == ["9", "07", "4"]
+    blank = style.written_into(column_of(["", ""]), np.array([1, 0]), values)
+    assert blank.cells.to_pylist() == [9, 4]
+    assert style.written_into(query, rows[:0], values[:0]) is query
