@@ -283,7 +283,8 @@ def _conformal_quantiles(residuals: Floats, weights: Floats, dependence: _Depend
 
     Beyond the least and the greatest, the tails are exponential.
     """
-    order = np.argsort(residuals)
+    # Equal residuals go by their weight, so that the order of the rows changes nothing.
+    order = np.lexsort((weights.sum(axis=0) / dependence.counts, residuals))
     ends = np.repeat(residuals[order], 2)  # a row's first observation, and its last
     table = np.empty((len(weights), len(LEVELS)))
     for quantiles, own in zip(table, weights, strict=True):
