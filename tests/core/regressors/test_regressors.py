@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler, scale
 
 from densify import DensifyWarning
 from densify._core.features import encoding
@@ -178,6 +178,79 @@ def test_coefficients_and_their_errors(errors, coded, rows, rng, monkeypatch):
     assert_allclose([estimates, se], [peer.params, peer.bse], rtol=1e-7)
     assert_allclose(regressor.predict(sample.x), peer.fittedvalues, rtol=1e-9)
     assert freedom == (29 if errors == "groups" else 113)
+
+
+def test_counts_have_the_errors_of_the_expanded_table(rows, rng):
+    (x, y), counts, w = rows, rng.integers(1, 4, 120), rng.uniform(0.2, 3, 120)
+    each = np.repeat(np.arange(120), counts)
+    for weights, how in ((None, "nonrobust"), (w, "HC1")):
+        sample = regression_sample(x, y, copies=counts, weights=weights)
+        expanded = sample.weights.per_observation[each]
+        peer = sm.WLS(y[each], sm.add_constant(x[each]), expanded).fit(cov_type=how)
+        _, estimates, se, freedom = fit_linear(sample).regressor.estimates(sample)
+        assert_allclose([estimates, se], [peer.params, peer.bse])
+        assert freedom == peer.df_resid
+
+
+@pytest.mark.parametrize(("n", "has_errors"), [(4, False), (5, True)])
+def test_errors_need_more_rows_than_coefficients(n, has_errors, rows):
+    sample = regression_sample(rows[0][:n], rows[1][:n])
+    _, _, se, freedom = fit_linear(sample).regressor.estimates(sample)
+    assert list(np.isfinite([*se, freedom])) == [has_errors] * 5
+
+
+@pytest.mark.parametrize("coded", [False, True])
+def test_penalties_are_tried_and_held_out_as_weighted_ridge(coded, rows, rng, monkeypatch):
+    if coded:
+        monkeypatch.setattr(encoding, "MOST_ONE_HOT_LEVELS", 2)
+    (x, y), w, block = rows, rng.uniform(0.2, 3, 120), np.arange(120) // 20
+    level = np.where(block < 2, np.arange(120) % 2, np.arange(120) % 4)  # Two levels come late.
+    y, columns = y + level, np.c_[x, np.eye(4)[level, 1:]]
+    fit = fit_linear(regression_sample(np.c_[x, level], y, [3], weights=w, times=block), "auto")
+
+    def held_out(l2):
+        parts = []
+        for number in range(1, 6):
+            past = block < number
+            z = StandardScaler().fit(columns[past], sample_weight=w[past]).transform(columns)
+            peer = Ridge(l2).fit(z[past], y[past], w[past] / w[past].mean())
+            parts.append(peer.predict(z[block == number]))
+        return np.concatenate(parts)
+
+    penalties = tried(fit, "l2")
+    errors = [np.average((held_out(l2) - y[20:]) ** 2, weights=w[20:]) for l2 in penalties]
+    assert_allclose(scores(fit), errors / np.cov(y, aweights=w, ddof=0), rtol=1e-6)
+    assert (penalties[0], fit.chosen["l2"]) == (1e6 if coded else 1e3, penalties[np.argmin(errors)])
+    assert_allclose(fit.held_out_predictions, held_out(fit.chosen["l2"]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("model", ["knn", "parzen"])
+def test_codes_weights_and_counts_reach_the_predictions(model, rows, rng, monkeypatch):
+    monkeypatch.setattr(encoding, "MOST_ONE_HOT_LEVELS", 2)
+    (x, y), level = rows, rng.integers(4, size=120)
+    w, counts = rng.uniform(0.2, 3, 120), rng.integers(1, 4, 120)
+    sample = regression_sample(np.c_[level, x], y, [0], weights=w, copies=counts)
+    fit = fit_knn(sample, 6) if model == "knn" else fit_parzen(sample, 0.8)
+    means, setting = (knn_means, 6) if model == "knn" else (kernel_means, 0.8)
+    each, points = np.repeat(np.arange(120), counts), np.c_[np.eye(4)[level], x]
+    expanded = points[each], y[each], points
+    assert_allclose(fit.regressor.predict(sample.x), means(*expanded, setting, w[each], True))
+    others = np.arange(len(each)) != np.searchsorted(each, np.arange(120))[:, None]
+    expected = means(*expanded, setting, w[each], others)[fit.held_out_rows]
+    assert_allclose(fit.held_out_predictions, expected, atol=1e-5)
+
+
+def test_rows_out_of_reach_get_the_weighted_mean_also_when_held_out():
+    x, y, w = np.array([[0.0], [0.5], [9]]), np.array([1.0, 3, 8]), np.array([1.0, 4, 5])
+    fit = fit_parzen(regression_sample(x, y, weights=w), 1.0, "tophat")
+    assert_allclose(fit.held_out_predictions, [3, 1, 5.3])
+    assert_allclose(fit.regressor.predict(np.array([[0.2], [5], [9]])), [2.6, 5.3, 8])
+
+
+def test_neighbours_are_named_by_their_place_in_the_input():
+    sample = regression_sample(np.arange(6.0)[:, None], np.arange(6.0)).subset(np.r_[1, 4, 5])
+    assert fit_knn(sample, 2).regressor.voters(np.array([[0.0], [5]])) == [[2, 5], [6, 5]]
+    assert fit_knn(sample, 2, vote="distance").regressor.voters(np.array([[5.0]])) == [[6]]
 
 
 def test_a_polynomial_is_reported_in_the_datas_units(rows):
