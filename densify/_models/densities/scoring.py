@@ -82,8 +82,14 @@ def score_batch(scorer: DensityScorer, batch: Batch) -> Results:
 
 def score_table(scorer: DensityScorer, rows: Table | Unread) -> Results:
     """Each row under its own group's density, or under every group's if it names none."""
-    model, table = scorer.model, table_of(rows)
-    x = model.filled(model.matrix(table))
+    table = table_of(rows)
+    return score_matrix(scorer, table, scorer.model.matrix(table))
+
+
+def score_matrix(scorer: DensityScorer, table: Table, features: Floats) -> Results:
+    """As `score_table`, for a table whose features have been read already."""
+    model = scorer.model
+    x = model.filled(features)
     columns = [model.schema.column_of(table, name) for name in model.grouping.columns]
     if all(column is None for column in columns):
         groups = range(len(model.groups))
