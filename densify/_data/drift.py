@@ -214,7 +214,9 @@ def _pooled(
     name = sources[0].name
     types = [] if is_categorical else [_type_of(own, date_format) for own in sources]
     filled = list(dict.fromkeys(own for own in types if own != "empty"))
-    if is_categorical or filled == ["text"] or _are_codes(sources, types):
+    if filled == ["text"] and _are_times_of_day(sources):
+        yield _as_times(sources, "clock", date_format)
+    elif is_categorical or filled == ["text"] or _are_codes(sources, types):
         yield _as_categories(sources)
     elif len(filled) > 1:
         yield Mismatch(name, " → ".join(filled))
@@ -233,6 +235,12 @@ def _type_of(source: _Source, date_format: str | None) -> str:
         if unit != "number":
             return "times of day" if unit == "clock" else "dates"
     return "text" if kind == "dates" else _TYPE_NAMES.get(kind, kind)
+
+
+def _are_times_of_day(sources: list[_Source]) -> bool:
+    """Whether they are many clock times. A few, such as the starts of shifts, are levels."""
+    units = {dates.unit_of(own.table, own.column) for own in sources if own.kind != "empty"}
+    return units == {"clock"} and len(_levels(sources)) > cells.MOST_PLAIN_CATEGORIES
 
 
 def _are_codes(sources: list[_Source], types: list[str]) -> bool:
@@ -282,8 +290,8 @@ def _as_times(sources: list[_Source], unit: dates.Unit, date_format: str | None)
 
 def _as_lists(sources: list[_Source]) -> Iterator[PooledColumn | Mismatch]:
     name = sources[0].name
-    lengths = [cells.list_length(own.table, own.column) for own in sources]
-    if len(set(lengths) - {0}) > 1:
+    lengths = [cells.list_length(own.table, own.column) for own in sources if own.kind != "empty"]
+    if len(set(lengths)) > 1:
         yield Mismatch(name, "length of lists " + " → ".join(map(str, lengths)))
         return
     length = max(*lengths, 1)
