@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats, Ints
+from densify._core.ordering import occurrence
 
 SCORE_STEPS = 255  # Scores are rounded to a lattice, so that a test's cost is one pass over them.
 LEAST_Z = 1.5  # Nearer its mean than this, a statistic is no evidence, and its p-value is 1.
@@ -68,8 +69,7 @@ class Samples:
         for rows, own, other in zip(sides, sizes, sizes[::-1], strict=True):
             ranks = np.argsort(np.lexsort((rng.random(len(own)), own)))
             limits = np.sort(other)[((ranks + 0.5) * len(other) / len(own)).astype(np.intp)]
-            place_in_subject = np.arange(len(rows)) - np.repeat(np.cumsum(own) - own, own)
-            kept.append(rows[place_in_subject < np.repeat(limits, own)])
+            kept.append(rows[occurrence(self.subjects[rows]) < np.repeat(limits, own)])
         return np.concatenate(kept)
 
     def p_value(self, scores: Array) -> float:

@@ -4,13 +4,16 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from densify._core.drift.permutation import (
+    LARGE_EXPECTED_COUNT,
+    SHORTLIST,
     Samples,
     holm,
     homogeneity_p_value,
     linear_p_value,
+    shortlist,
     simes,
     split_deviance,
     z_score,
@@ -103,3 +106,85 @@ def test_simes_charges_nothing_for_a_repeated_test():
 
 def test_holm():
     assert holm(np.array([0.04, 0.01, 0.011, 0.9])) == pytest.approx([0.08, 0.04, 0.04, 0.9])
+
+
+def test_subjects_are_scored_on_the_rows_that_have_a_score(rng):
+    subjects = np.repeat(np.arange(30), 4)
+    scores = rng.normal(size=120) + (subjects >= 18)
+    scores[::3], scores[8:12] = np.nan, np.nan
+    means = [np.nanmean(own) for own in np.delete(scores.reshape(30, 4), 2, axis=0)]
+    expected = halves(17, 12).p_value(means)
+    assert halves(72, 48, subjects).p_value(scores) == pytest.approx(expected) and expected < 0.01
+
+
+@pytest.mark.parametrize("scores", [[2] * 6, [np.nan] * 6, [0, 1, 2] + [np.nan] * 3, [0, 1, 2] * 2])
+def test_scores_that_cannot_tell_the_samples_apart_give_1(scores):
+    assert halves(3, 3).p_value(np.array(scores, float)) == 1
+
+
+def test_some_of_the_rows_number_their_subjects_afresh():
+    taken = halves(3, 3, np.array([0, 1, 1, 2, 3, 4])).take(np.array([5, 1, 2, 3]))
+    assert (taken.is_new.tolist(), taken.subjects.tolist()) == ([1, 0, 0, 1], [2, 0, 0, 1])
+    assert (taken.sizes(), halves(7, 2).sizes()) == ((1, 2), (7, 2))
+
+
+@pytest.mark.parametrize("subjects", [None, np.arange(130)])
+def test_a_long_sample_is_cut_at_random_and_a_short_one_is_kept(rng, subjects):
+    kept = halves(100, 30, subjects).exchangeable_rows(rng, 40)
+    assert len(set(kept)) == 70 and sorted(kept[40:]) == list(range(100, 130))
+    assert 60 < kept[:40].max() < 100
+
+
+def test_a_thinned_subject_keeps_rows_from_all_over(rng):
+    subjects = np.r_[np.tile(np.arange(50), 10), np.repeat(np.arange(50, 70), 2)]
+    kept = halves(500, 40, subjects).exchangeable_rows(rng)
+    assert np.bincount(subjects[kept]).tolist() == [2] * 70
+    assert np.mean(kept[:100]) == pytest.approx(250, abs=50)
+
+
+def test_the_shortlist_holds_the_largest_that_could_survive_their_number():
+    """The upper 1/12 of a normal begins at 1.38."""
+    assert shortlist(np.array([[0.2, -3, 1.3], [1.45, 0, 0]])).tolist() == [1, 3]
+    assert shortlist(np.array([2, -9, 3, -5, 4, 8])).tolist() == [1, 5, 3, 4, 2, 0][:SHORTLIST]
+    assert shortlist(np.array([])).tolist() == []
+
+
+@pytest.mark.parametrize("new", [(52, 33, 15), (70, 22, 8), (25, 30, 45), (18, 1, 1), (2, 6, 12)])
+def test_three_scores_get_the_tail_of_the_multivariate_hypergeometric(new):
+    total, new, scores = np.array([150, 130, 120]), np.array(new), np.array([0.0, 1, 2])
+    tables = np.array([(new.sum() - i - j, i, j) for i in range(101) for j in range(101)])
+    tables = tables[tables[:, 0] >= 0]
+    chances = stats.multivariate_hypergeom(total, new.sum()).pmf(tables)
+    tails = (chances[sign * (tables - new) @ scores >= 0].sum() for sign in (1, -1))
+    assert linear_p_value(scores, total - new, new) == pytest.approx(2 * min(tails), 0.02, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [([9, 3, 0, 2, 150, 1, 0], [1, 4, 3, 0, 40, 0, 1]), ([1, 0, 5, 2], [7, 9, 3, 12])],
+)
+def test_sparse_cells_get_a_chi_squared_with_the_moments_of_binomial_counts(old, new):
+    table = np.array([old, new])
+    table = table[:, table.sum(axis=0) > 1]
+    share, mean, variance = table[1].sum() / table.sum(), -1, -2
+    for n in table.sum(axis=0):
+        k, moments = np.arange(n + 1), (1, 2)
+        if n * min(share, 1 - share) < LARGE_EXPECTED_COUNT:
+            g = 2 * (special.rel_entr(k, n * share) + special.rel_entr(n - k, n * (1 - share)))
+            chances = stats.binom.pmf(k, n, share)
+            moments = chances @ g, chances @ g**2 - (chances @ g) ** 2
+        mean, variance = mean + moments[0], variance + moments[1]
+    g = stats.chi2_contingency(table, lambda_="log-likelihood").statistic
+    expected = stats.gamma(mean**2 / variance, scale=variance / mean).sf(g)
+    assert homogeneity_p_value(np.array(old), np.array(new)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [([5, 1, 0], [9, 0, 1]), ([5, 4, 0], [0, 0, 1]), ([1, 0, 0], [0, 4, 5])]
+)
+def test_one_shared_cell_or_a_sample_of_lone_values_is_no_evidence(old, new):
+    assert homogeneity_p_value(np.array(old), np.array(new)) == 1
+
+
+def test_holm_gives_no_more_than_1():
+    assert holm(np.array([0.7, 0.6, 0.1])) == pytest.approx([1, 1, 0.3])
