@@ -9,28 +9,10 @@ from scipy.special import logsumexp
 from scipy.stats import betabinom
 
 from densify._core.outliers import fitting, kernel_density, monitor
-from densify._core.outliers.axes import ColumnKinds, fit_axes
 from densify._core.outliers.fitting import even_sample, importance_sample, imputed
 from densify._core.outliers.kernel_density import Queries, select_bandwidth
 from densify._core.outliers.marginals import Marginal, greatest_surprisal, related_pairs
-
-
-def kinds_of(d, categorical=(), periods=None):
-    columns = np.arange(d)
-    periods = np.full(d, np.inf) if periods is None else np.array(periods, float)
-    return ColumnKinds(np.isin(columns, categorical), periods)
-
-
-def axes_of(x, **kinds):
-    x = np.reshape(x, (len(x), -1)).astype(float)
-    return fit_axes(x, np.ones(len(x)), kinds_of(x.shape[1], **kinds))
-
-
-def mixed(rng, n):
-    """Two tied numbers, a free one, a common category and one with many rare levels."""
-    a = rng.normal(size=n)
-    columns = [a, a + rng.normal(size=n) / 9, rng.normal(size=n), a > 0, rng.zipf(1.6, n) % 40]
-    return np.column_stack(columns).astype(float)
+from tests.core.outliers.monitors import axes_of, fitted, kinds_of, mixed
 
 
 def plain_surprisal(density, x, counts, weights, query, present, left_out=None):
@@ -46,11 +28,6 @@ def plain_surprisal(density, x, counts, weights, query, present, left_out=None):
         most = np.log(density.n) + remaining[same].sum() / 5
         exponents -= ~same * min(density.costs[column], most)
     return -logsumexp(exponents, b=weights / counts * remaining / remaining.sum())
-
-
-def fitted(x, counts=None, **kinds):
-    counts = np.ones(len(x)) if counts is None else counts
-    return fitting.fit_monitor(x, counts, kinds_of(x.shape[1], **kinds))
 
 
 def p_values_of(fit, x):
