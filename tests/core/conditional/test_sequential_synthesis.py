@@ -1,10 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 from scipy.spatial.distance import cdist
 
 from densify._core.conditional import matching, synthesis
-from densify._core.conditional.synthesis import are_copies, drawing_order, fit_synthesizer
+from densify._core.conditional.constraints import Order
+from densify._core.conditional.synthesis import (
+    BREAKS_A_RULE,
+    COPY,
+    SOUND,
+    Synthesizer,
+    are_copies,
+    drawing_order,
+    fit_synthesizer,
+)
 from densify._core.sample import Feature
 
 
@@ -120,3 +131,91 @@ def test_copies_are_of_rows_that_occur_once():
 def test_categories_are_drawn_first_and_the_finest_number_last():
     x = np.column_stack([np.arange(12) % n for n in (12, 2, 3, 5)]).astype(float)
     assert drawing_order(x, features_of(x, [1, 3])) == [3, 1, 2, 0]
+
+
+def synthesizer_of(columns, rng, categories=(), dates=()):
+    x = np.column_stack(columns).astype(float)
+    return fit_synthesizer(x, features_of(x, categories), rng, dates)
+
+
+def first_column(values, rng, **changes):
+    """Five draws for each real row, of a table with just this column."""
+    synthesizer = replace(synthesizer_of([values], rng), moves_unique_values=False)
+    return replace(synthesizer, **changes).candidates(5 * len(values), rng)[0][:, 0]
+
+
+def test_a_rare_value_recurs_no_more_than_it_did_and_a_common_one_is_left_alone(rng):
+    distinct, counts = np.sort(rng.normal(size=22)), np.r_[[1] * 8, 2, 3, [1] * 8, 2, 20, 1, 1]
+    values = np.r_[distinct.repeat(counts), [np.nan] * 3]
+    made = first_column(values, rng)
+    assert [np.sum(made == own) for own in distinct] == np.where(
+        counts > 2, 5 * counts, counts
+    ).tolist()
+    assert np.isnan(made).sum() == 15
+    moved = first_column(values, rng, moves_unique_values=True)
+    assert not np.isin(moved, distinct[counts == 1]).any() and np.sum(moved == distinct[8]) == 2
+    dates = first_column(values, rng, dates=[0])
+    np.testing.assert_array_equal(np.sort(dates), np.sort(values.repeat(5)))
+
+
+@pytest.mark.parametrize(("once", "is_continuous"), [(10, True), (9, False)])
+def test_a_column_is_continuous_if_a_fifth_of_its_values_occur_once(rng, once, is_continuous):
+    values = rng.normal(size=once + 20).repeat([1] * once + [2] * 20)
+    assert np.isin(first_column(values, rng), values).all() != is_continuous
+
+
+def test_a_moved_value_falls_evenly_between_its_neighbours_and_within_the_ends(rng):
+    values = np.pi * np.array([0, 1, 3, 7, 15])
+    synthesizer = replace(synthesizer_of([values], rng), moves_unique_values=True)
+    ranks = np.interp(synthesizer.candidates(1500, rng)[0][:, 0], values, np.arange(5))
+    halves = np.histogram(ranks, np.arange(0, 4.5, 0.5))[0] / 1500
+    assert halves == pytest.approx([0.15, 0.15, 0.1, 0.1, 0.1, 0.1, 0.15, 0.15], abs=0.025)
+    assert 0 < ranks.min() < ranks.max() < 4
+
+
+def test_unique_values_are_moved_only_where_copies_would_be_common(rng):
+    assert synthesizer_of(rng.normal(size=(1, 40)), rng).moves_unique_values
+    assert not synthesizer_of(rng.integers(2, size=(1, 40)), rng).moves_unique_values
+
+
+def test_each_row_is_marked_if_it_is_a_copy_or_else_if_it_breaks_a_rule(rng):
+    x = np.array([[0, 0], [0, 0], [1, 1], [1, 1], [0, 1], [1, 0], [2, 1], [2, 1]])
+    synthesizer = synthesizer_of(x.T, rng, categories=[0, 1])
+    impossible = replace(synthesizer.samplers[1], rules=(Order(0, 1, strict=False),))
+    rows, faults = replace(synthesizer, samplers=synthesizer.samplers | {1: impossible}).candidates(
+        200, rng
+    )
+    expected = np.select([rows.sum(axis=1) == 1, rows[:, 0] == 2], [COPY, BREAKS_A_RULE], SOUND)
+    assert faults.tolist() == expected.tolist() and len(set(faults)) == 3
+
+
+@pytest.mark.parametrize(
+    ("pattern", "count", "copies", "breaches"),
+    [
+        ([SOUND], 50, 0, 0),
+        ([COPY, SOUND, BREAKS_A_RULE, COPY], 2000, 0, 0),
+        ([COPY] * 399 + [SOUND], 2, 0, 0),
+        ([COPY] * 197 + [BREAKS_A_RULE] * 2 + [SOUND], 1000, 985, 10),
+    ],
+)
+def test_faulty_rows_are_drawn_again_until_that_is_hopeless(
+    rng, monkeypatch, pattern, count, copies, breaches
+):
+    drawn = []
+
+    def candidates(self, count, rng):
+        numbers = sum(drawn) + np.arange(count)
+        drawn.append(count)
+        return np.c_[numbers], np.array(pattern)[numbers % len(pattern)]
+
+    monkeypatch.setattr(Synthesizer, "candidates", candidates)
+    (batch,) = Synthesizer(np.empty((0, 1)), (), {}, ()).batches(count, rng)
+    faults = np.array(pattern)[batch.x[:, 0] % len(pattern)]
+    assert len(set(batch.x[:, 0])) == count and (batch.copies, batch.breaches) == (copies, breaches)
+    assert np.bincount(faults, minlength=3).tolist() == [
+        count - copies - breaches,
+        breaches,
+        copies,
+    ]
+    assert count == 2 or (len(drawn) <= 2 and sum(drawn) < 2 * count * len(pattern))
+    assert count == 2 or np.any(np.diff(batch.x[:, 0]) < 0)
