@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import densify
+from densify._core.answers.quantiles import period_start, quantiles
+from tests.core.answers.estimates import made
 
 Z90 = stats.norm.ppf(0.95)
 
@@ -82,3 +84,42 @@ def test_intervals_cover_the_true_median(rng):
         _, _, low, high = model.report("quantiles", levels=0.5, band=0.8).iloc[0]
         covered += low < np.log(2) < high
     assert 20 <= covered <= 28
+
+
+@pytest.mark.parametrize(
+    ("rows", "h", "kernel", "start"),
+    [
+        ([3], 2, "gaussian", 15),
+        ([20], 2, "gaussian", 8),
+        ([12.1], 4, "gaussian", 0),  # The density at 0 is hardly above the lowest.
+        ([10], 3, "gaussian", 22),
+        ([3], 20, "gaussian", 0),
+        ([2, 7, 17, 21], 1, "epanechnikov", 12),
+        ([2, 15, 17, 21], 1, "epanechnikov", 8.5),
+        ([0, 4, 9], 1, "epanechnikov", 16.5),
+        ([5, 9, 14], 1, "epanechnikov", 0),
+    ],
+    ids=str,
+)
+def test_a_period_is_cut_in_the_middle_of_its_longest_low_stretch(rows, h, kernel, start):
+    assert period_start(made(rows, h, kernel, periods=24)) == pytest.approx(start, abs=0.04)
+
+
+def test_0_is_kept_if_the_density_there_is_as_low_as_in_a_longer_stretch():
+    hours = np.arange(0.25, 24, 0.5)
+    weights = np.where((np.abs(hours - 12) > 11) | (np.abs(hours - 9) < 4), 1, 5)
+    assert period_start(made(hours, 0.3, weights=weights, periods=24)) == 0
+    weights[[0, -1]] = 2
+    assert period_start(made(hours, 0.3, weights=weights, periods=24)) == pytest.approx(9, abs=0.04)
+
+
+def test_far_quantiles_follow_the_widest_kernel_on_either_side():
+    estimate, levels = made([0, 5], 0.01, stretch=np.array([1, 3e3])), np.array([1e-9, 1 - 1e-6])
+    expected = stats.norm(5, 30).ppf([2e-9, 1 - 2e-6])
+    assert_allclose(quantiles(estimate, levels), expected)
+
+
+def test_a_point_mass_holds_the_levels_of_its_step_wherever_it_stands():
+    estimate = made([0], kernel="tophat", point=0.5, share=0.2)  # It steps from 0.6 to 0.8.
+    levels = np.array([0.1, 0.59, 0.61, 0.79, 0.81, 0.9])
+    assert_allclose(quantiles(estimate, levels), [-0.75, 0.475, 0.5, 0.5, 0.525, 0.75])
