@@ -1,6 +1,7 @@
 """A long job says once, and early, how long it will take."""
 
 import itertools
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -114,3 +115,41 @@ def test_the_pilot_of_adaptive_windows_is_only_a_first_step(heard, monkeypatch):
     parzen(np.arange(4000.0).reshape(-1, 4), 1.0, tolerance=1e-4).adapted()
     [message] = heard
     assert message.startswith("--adaptive on 1,000 rows will take at least ")
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"),
+    [(114, "110 seconds"), (120, "2 minutes"), (7140, "119 minutes"), (7200, "2 hours")],
+)
+def test_a_time_is_given_in_the_largest_unit_of_which_there_are_two(seconds, words):
+    assert str(forecast.Forecast(seconds, False)) == f"will take about {words}"
+    assert str(forecast.Forecast(seconds, True)) == f"will take at least {words}"
+
+
+def test_a_pace_counts_rounds_of_threads_and_judges_only_when_work_has_moved(monkeypatch):
+    ticking(monkeypatch, 20)
+    pace = forecast.Pace(total=20, threads=3)
+    assert [pace.forecast(done) for done in (0, 4, 4, 7, 16)] == [
+        forecast.Forecast(20 * 7, is_lower_bound=True),
+        forecast.Forecast(40 * 7 / 2, is_lower_bound=False),
+        None,
+        forecast.Forecast(80 * 7 / 3, is_lower_bound=False),
+        None,
+    ]
+
+
+def test_progress_is_passed_on_and_timed_with_its_threads(monkeypatch):
+    class Watcher(Notes):
+        @contextmanager
+        def progress(self, *step):
+            self.heard.append(step)
+            yield self.heard.append
+
+    ticking(monkeypatch, 60)
+    with (
+        listening(watcher := Watcher()),
+        forecasting("it", "hurry"),
+        listener().progress("Working", 12, 4) as advance,
+    ):
+        advance(1)
+    assert watcher.heard == [("Working", 12, 4), "it will take about 3 minutes; hurry", 1]

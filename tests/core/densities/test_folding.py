@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import linalg, stats
 
 from densify import DensifyError
 from densify._core.densities import folded
@@ -11,15 +11,11 @@ from densify._core.densities.parzen import ParzenDensity
 from densify._core.densities.reflection import Box, Domain, require_few_images
 from densify._core.kernels import Window
 from densify._core.sums.sources import NO_ROW, Sources
-from tests.reference import PROFILES, folded_log_parzen, log_parzen
+from tests.core.sums.test_sums import parzen
+from tests.reference import PROFILES, folded_log_parzen, log_parzen, mass
 
 every_kernel = pytest.mark.parametrize("kernel", PROFILES)
 INF = np.inf
-
-
-def parzen(x, h, kernel="gaussian", tolerance=0.0, weights=None, **more):
-    weights = np.ones(len(x)) if weights is None else weights
-    return ParzenDensity(x, weights, Window(kernel, np.full(x.shape[1], h)), tolerance, **more)
 
 
 def unit_box(d):
@@ -187,3 +183,59 @@ def test_the_fourier_series_bound_is_a_bound_and_is_useful(h, rng, monkeypatch):
     truth = np.exp(log_density) * (weights.sum() - weights) * (h * np.sqrt(2 * np.pi)) ** 3
     assert np.all(np.abs(sums - truth) <= bounds)
     assert np.all(bounds < 1e-11 * heights.sum())
+
+
+@pytest.mark.parametrize(
+    ("kernel", "scale", "tolerance", "images_an_axis"),
+    [
+        ("gaussian", 0.3, 1e-4, 3),
+        ("gaussian", 0.3, 0, 0),
+        ("gaussian", 0.02, 0, 0),
+        ("gaussian", 0.1, 0, INF),
+        ("hypercube", 1.3, 0, 0),
+        ("biweight", 0.8, 0, 3),
+    ],
+)
+def test_unequal_columns_with_counts_over_several_blocks(
+    kernel, scale, tolerance, images_an_axis, rng, monkeypatch
+):
+    monkeypatch.setattr(folded, "IMAGES_THAT_COST_AN_AXIS", images_an_axis)
+    for name in ("PRODUCT_TILE_QUERIES", "PRODUCT_BLOCK_ROWS", "CHUNK_ROWS"):
+        monkeypatch.setattr(folded, name, 7)
+    monkeypatch.setattr(folded, "AXES_BEFORE_OVERFLOW", 1)
+    low, high, wraps = np.array([-40, 0, 2.0]), np.array([-10, 5, 3.0]), np.array([0, 1, 0], bool)
+    x, h = low + (high - low) * rng.beta(0.5, 0.5, (20, 3)), scale * np.array([20, 6, 1])
+    each, counts, own = rng.uniform(1, 9, 20), rng.integers(1, 3, 20), rng.permutation(20)
+    more = {"periods": np.where(wraps, high, INF), "counts": counts * 1.0}
+    more["bounds"] = Box(np.where(wraps, -INF, low), np.where(wraps, INF, high))
+    model = parzen(x, h, kernel, tolerance, each * counts, **more)
+    last = np.cumsum(counts)[own] - 1
+    expected = folded_log_parzen(
+        x.repeat(counts, 0), x[own], h, kernel, low, high, wraps, each.repeat(counts), last
+    )
+    queries = np.vstack([high + 1, x[own] + [0, 15, 0]])
+    got = model.log_density(queries, np.r_[NO_ROW, own])
+    assert_allclose(got, np.r_[-INF, expected], 1e-11, 1e-7 if tolerance else 1e-10)
+
+
+def test_a_sum_too_faint_for_the_fourier_series_is_exact(rng):
+    x, queries = 0.05 * rng.random((10, 3)), np.linspace([0, 0, 0], [1, 1, 1], 12)
+    expected = folded_log_parzen(x, queries, 0.09, "gaussian", [0] * 3, [1] * 3, [0] * 3, copies=1)
+    got = parzen(x, 0.09, tolerance=1e-4, bounds=unit_box(3)).log_density(queries)
+    assert_allclose(got, expected, 0, 1e-7)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "hypercube", "epanechnikov"])
+def test_a_tilted_kernel_is_summed_at_every_image_of_the_query(kernel, rng):
+    x, queries = rng.beta(0.5, 0.5, (2, 20, 2))
+    h, tilt = np.array([0.3, 0.6]), linalg.sqrtm([[1, 0.9], [0.9, 1]])
+    shifts = 2 * (np.indices((7, 7)).reshape(2, -1).T - 3)
+    signs = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    images = (queries[:, None, None] * signs[:, None] + shifts).reshape(20, -1, 1, 2)
+    units = (images - x) / h @ linalg.inv(tilt)
+    radii = np.linalg.norm(units, INF if kernel == "hypercube" else 2, axis=-1)
+    expected = (
+        PROFILES[kernel](radii).sum(axis=(1, 2)) / 20 / linalg.det(tilt * h) / mass(kernel, 2)
+    )
+    model = ParzenDensity(x, np.ones(20), Window(kernel, h, tilt), 0, bounds=unit_box(2))
+    assert_allclose(np.exp(model.log_density(queries)), expected, 1e-10)

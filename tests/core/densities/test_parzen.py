@@ -9,6 +9,7 @@ import densify
 from densify._core.densities.parzen import ParzenDensity
 from densify._core.kernels import Window
 from densify._options.catalogue.general import KERNEL_NAMES
+from tests.core.bandwidths.plain import kish
 from tests.reference import log_parzen
 
 every_kernel = pytest.mark.parametrize("kernel", KERNEL_NAMES)
@@ -142,3 +143,55 @@ def test_auto_is_widened_for_adaptive_windows_on_one_column(n, d, rng):
         densify.fit_parzen(x, adaptive=adaptive).summary().bandwidth for adaptive in (False, True)
     )
     assert_allclose(adaptive / fixed, max(0.8 * n ** (4 / 45), 1) if d == 1 else 1)
+
+
+@pytest.mark.parametrize("geo", [False, True])
+@pytest.mark.parametrize(("schedule", "power"), [("edge", -1 / 2), ("volume", -1 / 4)])
+def test_a_schedule_counts_the_effective_rows(schedule, power, geo, rng):
+    x, weights, counts = rng.normal(size=(9, 2)), rng.uniform(1, 9, 9), rng.integers(1, 4, 9)
+    model = core(x, alpha=3, schedule=schedule, geo=geo, weights=weights, counts=counts)
+    assert_allclose(model.window.bandwidth, 3 * kish(weights.repeat(counts)) ** power)
+    assert model.rule == "alpha"
+
+
+def test_only_auto_is_widened_for_adaptive_windows_and_by_the_effective_rows(rng):
+    x, weights = rng.normal(size=200), rng.uniform(1, 3, 200) ** 3
+    for rule, factor in (("auto", 0.8 * kish(weights) ** (4 / 45)), ("scott", 1)):
+        fixed, adaptive = (
+            core(x, bandwidth=rule, weights=weights, adaptive=adaptive).window.bandwidth
+            for adaptive in (False, True)
+        )
+        assert_allclose(adaptive / fixed, factor)
+
+
+def test_a_rule_gives_every_kernel_the_same_deviation_on_several_columns(rng):
+    x = rng.normal(size=(30, 3)) * [1, 5, 20]
+    model = core(x, bandwidth="scott", kernel="epanechnikov")
+    deviations = x.std(axis=0, ddof=1) * 30 ** (-1 / 7)
+    assert_allclose(model.resolution(), deviations)
+    assert_allclose(model.window.bandwidth, deviations * np.sqrt(3 + 4))
+
+
+def test_the_tilt_is_the_weighted_correlation_with_the_circle_cut_open(rng):
+    x = rng.normal(size=(40, 2)) @ [[1, 0.8], [0, 1.5]]
+    weights, counts = rng.uniform(1, 9, 40), rng.integers(1, 4, 40)
+    options = {"covariance": "full", "bandwidth": "scott", "weights": weights, "counts": counts}
+    window = core(np.c_[x[:, 0], x[:, 1] % 24], period={"x2": 24}, **options).window
+    root = window.offsets(np.eye(2))
+    covariance = np.cov(x.T, fweights=counts, aweights=weights)
+    assert_allclose(root.T @ root, covariance * kish(weights.repeat(counts)) ** (-1 / 3))
+
+
+def test_each_column_gets_its_own_bandwidth_and_bounds():
+    model = core([[1, 20], [2, 30]], bandwidth=[0.123456, 2], bounds=[(0.9, 7), (None, 31)])
+    assert model.description() == "gaussian kernel, bandwidth 0.1235, 2 (given)"
+    assert_allclose(model.extent(), [[0.9, 14], [2 + 3 * 0.123456, 31]])
+    with pytest.raises(densify.DensifyError, match="2 values for 4 columns"):
+        core(np.eye(4), bandwidth=[1, 2])
+
+
+def test_a_bandwidth_is_refused_only_if_squared_distances_would_overflow():
+    x = [[0, 0], [1, 1e60]]
+    assert np.isfinite(core(x, bandwidth=[1e-95, 1]).log_density(np.zeros((1, 2))))
+    with pytest.raises(densify.DensifyError, match="too small to compute with"):
+        core(x, bandwidth=[1, 1e-95])

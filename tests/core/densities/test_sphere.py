@@ -8,7 +8,8 @@ from scipy import optimize, stats
 
 import densify
 from densify._core.densities import sphere
-from tests.core.densities.globe import PLACES, R, as_csv, kernels, kilometres, placed
+from tests.core.densities.globe import PLACES, R, kernels, kilometres, placed
+from tests.reference import csv_text
 
 everywhere = pytest.mark.parametrize("centre", PLACES.values(), ids=PLACES)
 
@@ -211,7 +212,7 @@ def test_one_position_has_no_automatic_bandwidth():
     ],
 )
 def test_columns_that_look_like_positions_get_one_hint(header, scale, flags, hint, cli, rng):
-    table = as_csv(rng.normal(40, 1, (30, 2)) * scale, header)
+    table = csv_text(header, *rng.normal(40, 1, (30, 2)).T * scale)
     lines = cli(f"parzen t.csv -q -b 9 {flags}", t=table).err.splitlines()
     assert [line.endswith(f"use {hint}") for line in lines] == ([True] if hint else [])
 
