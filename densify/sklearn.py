@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from densify._api import Density, fit_classifier, fit_knn_density, fit_parzen, fit_regressor
+from densify._api.inputs import Names
 from densify._api.rows import FittedImputer
 from densify._core.arrays import Array, Floats
 from densify._errors import DensifyError, OptionError
@@ -32,7 +33,6 @@ except ImportError as error:
 __all__ = ["DensifyClassifier", "DensifyDensity", "DensifyImputer", "DensifyRegressor"]
 
 LEAST_ROWS = 2
-Names = str | Sequence[str] | None
 _DENSITY_FITS: dict[str, Callable[..., Density]] = {
     "parzen": fit_parzen,
     "knn-density": fit_knn_density,
@@ -110,9 +110,9 @@ class DensifyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     costs: Mapping[Any, float] | None = None
     positive: Any = None
     threshold: float | None = None
-    columns: Names = None
-    exclude: Names = None
-    categorical: Names = None
+    columns: Names | None = None
+    exclude: Names | None = None
+    categorical: Names | None = None
     jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -160,9 +160,9 @@ class DensifyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     l2: float | str | None = None
     degree: int | None = None
     rbf: int | None = None
-    columns: Names = None
-    exclude: Names = None
-    categorical: Names = None
+    columns: Names | None = None
+    exclude: Names | None = None
+    categorical: Names | None = None
     jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -199,13 +199,13 @@ class DensifyDensity(DensityMixin, _Estimator):  # type: ignore[misc]
     k: int | None = None
     distance: str | None = None
     scale: str | None = None
-    log: Names = None
+    log: Names | None = None
     period: Mapping[str, float] | None = None
-    geo: Names | bool = None
+    geo: Names | bool | None = None
     point_mass: float | None = None
     date_format: str | None = None
-    columns: Names = None
-    exclude: Names = None
+    columns: Names | None = None
+    exclude: Names | None = None
     missing: str | None = None
     jobs: int | None = None
 
@@ -248,9 +248,9 @@ class DensifyImputer(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # typ
 
     draw: bool | None = None
     seed: int | None = None
-    columns: Names = None
-    exclude: Names = None
-    categorical: Names = None
+    columns: Names | None = None
+    exclude: Names | None = None
+    categorical: Names | None = None
     date_format: str | None = None
     jobs: int | None = None
 

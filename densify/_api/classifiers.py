@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from densify._api.inputs import TargetTable
-from densify._api.supervised import Folds, Missing, Names, Supervised, indexed_like
+from densify._api.inputs import Missing, Names, TargetTable
+from densify._api.supervised import Folds, Supervised, indexed_like
 from densify._core.arrays import Array, Floats
 from densify._core.sample import Sample
 from densify._core.workers import using_workers

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from densify._api.base import Fitted
-from densify._api.inputs import with_roles
+from densify._api.inputs import Missing, Names, with_roles
 from densify._core.arrays import Array, Floats
 from densify._core.workers import using_workers
 from densify._data.results import Results, stacked
@@ -42,8 +42,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-Names = str | Sequence[str]
-Missing = Literal["drop", "impute", "error"]
 Report = Literal["rows", "quantiles", "modes", "regions", "clusters", "summary"]
 MOST_COLUMNS_SHOWN = 8
 _COUNT = Setting("n", parsers.whole(1), "", "")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from densify._api.inputs import column_choice
+from densify._api.inputs import Names, column_choice
 from densify._core.workers import using_workers
 from densify._data.table import Table
 from densify._errors import OptionError
@@ -26,9 +26,9 @@ def drift(
     min_distance: float = 0.0,
     across: Sequence[str] | str | None = None,
     group: Sequence[str] | str | None = None,
-    columns: Sequence[str] | str | None = None,
-    exclude: Sequence[str] | str | None = None,
-    categorical: Sequence[str] | str | None = None,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    categorical: Names | None = None,
     date_format: str | None = None,
     seed: int = 0,
     jobs: int | None = None,

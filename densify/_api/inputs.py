@@ -1,8 +1,8 @@
 """Joins the rows, targets, weights and groups that a Python caller holds apart into one table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from densify._data.preparation import RoleChoice
 from densify._data.schema import ColumnChoice
@@ -13,6 +13,8 @@ from densify._options.catalogue.densities import DATE_FORMAT
 from densify._options.catalogue.general import CATEGORICAL, COLUMN_SETTINGS
 from densify._options.settings import Setting, parsed
 
+Names = str | Sequence[str | int]  # A DataFrame may number its columns.
+Missing = Literal["drop", "impute", "error"]
 ROLES = ("weights", "counts", "group", "time")
 
 

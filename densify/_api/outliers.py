@@ -1,11 +1,11 @@
 """The outlier monitor in Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from densify._api.base import Fitted
-from densify._api.inputs import column_choice, with_roles
+from densify._api.inputs import Names, column_choice, with_roles
 from densify._core.workers import using_workers
 from densify._data.preparation import RoleChoice
 from densify._data.results import Results
@@ -114,11 +114,11 @@ def fit_outliers(
     x: Any,
     *,
     rate: float = catalogue.DEFAULT_RATE,
-    columns: Sequence[str] | str | None = None,
-    exclude: Sequence[str] | str | None = None,
-    categorical: Sequence[str] | str | None = None,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    categorical: Names | None = None,
     missing: Literal["drop", "error"] | None = None,
-    log: Sequence[str] | str | bool | None = None,
+    log: Names | bool | None = None,
     period: Mapping[str, float] | float | str | None = None,
     date_format: str | None = None,
     counts: Any = None,

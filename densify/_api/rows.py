@@ -1,13 +1,13 @@
 """`synthesize`, `impute` and `neighbours` in Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from densify._api.base import query_table
-from densify._api.inputs import column_choice
+from densify._api.inputs import Missing, Names, column_choice
 from densify._core.arrays import Floats, Ints
 from densify._core.workers import using_workers
 from densify._data.formatting import ColumnFormat
@@ -21,17 +21,15 @@ from densify._options.settings import parsed
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-Names = Sequence[str] | str | None
-
 
 def synthesize(
     table: Any,
     n: int | None = None,
     seed: int = 0,
     *,
-    columns: Names = None,
-    exclude: Names = None,
-    categorical: Names = None,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    categorical: Names | None = None,
     date_format: str | None = None,
     jobs: int | None = None,
 ) -> "DataFrame":
@@ -120,9 +118,9 @@ def impute(
     draw: bool = False,
     mark: bool = False,
     seed: int = 0,
-    columns: Names = None,
-    exclude: Names = None,
-    categorical: Names = None,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    categorical: Names | None = None,
     date_format: str | None = None,
     jobs: int | None = None,
 ) -> "DataFrame":
@@ -165,10 +163,10 @@ def neighbours(
     id: str | None = None,
     distance: Literal["euclidean", "manhattan", "chebyshev", "cosine"] = "euclidean",
     scale: Literal["standard", "none", "whiten"] | None = None,
-    columns: Names = None,
-    exclude: Names = None,
-    categorical: Names = None,
-    missing: Literal["drop", "impute", "error"] | None = None,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    categorical: Names | None = None,
+    missing: Missing | None = None,
     date_format: str | None = None,
     jobs: int | None = None,
 ) -> "DataFrame":

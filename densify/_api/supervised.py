@@ -1,11 +1,11 @@
 """What classifiers and regressors share in Python, and `compare`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from densify._api.base import Fitted
-from densify._api.inputs import TargetTable, with_roles, with_target
+from densify._api.inputs import Missing, Names, TargetTable, with_roles, with_target
 from densify._core.workers import using_workers
 from densify._data.preparation import NO_ROLES
 from densify._data.results import Results
@@ -34,8 +34,6 @@ from densify._reports.study import Query, Study, Training
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Names = str | Sequence[str | int]
-Missing = Literal["impute", "drop", "error"]
 Folds = int | Literal["loo"]
 
 

@@ -69,7 +69,7 @@ def _curve(model: RegressorModel, rows: QueryRows) -> Chart:
     x, y = rows.x[:, 0], rows.targets.given
     axis = Axis(name)
     if style := model.schema.dates.get(name):
-        axis = replace(axis, scale="clock" if style.unit == "clock" else "date")
+        axis = replace(axis, scale=framing.SCALES[style.unit])
     places = np.linspace(model.extents[0, 0], model.extents[-1, 0], CURVE_POINTS)
     predictive = model.predictive(places[:, None])
     low, high = predictive.quantiles(model.interval_levels).T

@@ -43,7 +43,7 @@ def roc_charts(
     Scores from different fits do not compare, so each fold has a curve of its own, and their mean
     is drawn (Fawcett's vertical averaging). Its area is the mean of theirs, as in the metrics.
     """
-    folds = [outcome.take(rows) for rows in outcome.rows.by_fold()]
+    folds = outcome.by_fold()
     series, sizes = [], []
     for label in [positive] if len(classes) == 2 else range(len(classes)):
         mixed = [fold for fold in folds if has_both_sides(fold, label)]

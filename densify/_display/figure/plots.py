@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from densify._core.arrays import Floats
+from densify._core.arrays import Array, Floats
 from densify._display.charts.axis import number_text
 from densify._display.charts.shapes import (
     Confusion,
@@ -111,16 +111,25 @@ def ridges(axes: Axes, chart: Ridges, size: Size) -> Legend:
             _draw_spike(axes, series.spike.x, base, base + RIDGE_HEIGHT * series.spike.y)
     axes.set_ylim(-0.15, len(chart.series))
     middles = np.add(bases, RIDGE_HEIGHT / 3)
-    axes.set_yticks(middles, [style.name_text(series.name) for series in chart.series])
+    _name_rows(axes, middles, [series.name for series in chart.series], chart.y_label)
+    _write_beside_rows(axes, middles, [series.aside for series in chart.series])
+    return _span_legend(chart.series)
+
+
+def _name_rows(axes: Axes, heights: Array, names: Sequence[str], label: str) -> None:
+    """Names on the left take the place of a vertical scale."""
+    axes.set_yticks(heights, list(map(style.name_text, names)))
     axes.tick_params(axis="y", length=0)
-    axes.set_ylabel(printable(chart.y_label))
+    axes.set_ylabel(printable(label))
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
+
+
+def _write_beside_rows(axes: Axes, heights: Array, texts: Sequence[str]) -> None:
     right = axes.secondary_yaxis("right")
-    right.set_ticks(middles, [series.aside for series in chart.series])
+    right.set_ticks(heights, texts)
     right.tick_params(length=0, labelcolor=style.GREY)
     right.spines["right"].set_visible(False)
-    return _span_legend(chart.series)
 
 
 def _draw_series(axes: Axes, series: Series, colour: str) -> Artist:
@@ -321,12 +330,8 @@ def scores(axes: Axes, chart: Scores, size: Size) -> Legend:
         return []
     style.set_x_axis(axes, chart.x, size)
     rows = np.arange(len(chart.names))
-    axes.set_yticks(rows, list(map(style.name_text, chart.names)))
+    _name_rows(axes, rows, chart.names, chart.y_label)
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
-    axes.set_ylabel(printable(chart.y_label))
-    axes.spines["left"].set_visible(False)
-    axes.grid(axis="x")
     if not chart.bars and len(rows) > MOST_UNSTRIPED:
         # Stripes lead the eye from a name to its dots.
         for row in rows[::2]:
@@ -355,10 +360,7 @@ def scores(axes: Axes, chart: Scores, size: Size) -> Legend:
         if measure.name and np.isfinite(measure.values).any():
             legend.append((artist, style.name_text(measure.name)))
     if not shared:
-        right = axes.secondary_yaxis("right")
-        right.set_ticks(rows, _written_alike(np.fmax.reduce(values)))
-        right.tick_params(length=0, labelcolor=style.GREY)
-        right.spines["right"].set_visible(False)
+        _write_beside_rows(axes, rows, _written_alike(np.fmax.reduce(values)))
     return legend
 
 
