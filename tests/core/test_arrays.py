@@ -55,7 +55,7 @@ def test_the_rest_of_a_group_keeps_its_digits_beside_a_dominant_value():
         ("1700000000.1", 1_700_000_000),
         ("-1700000000.12347", -1_700_000_003),
         ("48000.007", 48_000),
-        ("1e18", 0),
+        ("1.7e308", 0),
     ],
 )
 def test_offsets_are_those_of_the_decimals_as_typed(typed, centre):

@@ -59,12 +59,41 @@ def test_repeats_must_outnumber_what_the_near_misses_foretell_fivefold(repeated,
     assert has_copies(x, repeating(90, repeated)) == expected
 
 
-@pytest.mark.parametrize("typical", [False, True])
-def test_rows_of_common_values_repeat_by_chance(typical, rng):
-    x = rng.normal(size=(200, 4))
-    x[:40, 0] = 0
-    counts = repeating(200, 30)
-    assert has_copies(x, counts if typical else counts[::-1]) != typical
+@pytest.mark.parametrize(
+    ("rows", "typical", "expected"),
+    [(200, 0, True), (200, 12, True), (200, 13, False), (2000, 88, True), (2000, 89, False)],
+)
+def test_rows_of_common_values_must_not_repeat_more(rows, typical, expected, rng):
+    """A fifth are typical and 15% repeat. The correlation passes 3/√200, and then 0.1."""
+    x = rng.normal(size=(rows, 4))
+    x[: rows // 5, 0] = 0
+    counts = np.roll(repeating(rows, rows * 3 // 20), rows // 5 - typical)
+    assert has_copies(x, counts) == expected
+
+
+def test_copies_in_the_whole_table_need_no_test_of_their_class(rng):
+    x, labels = rng.normal(size=(60, 3)), (np.arange(60) < 2).astype(int)
+    rows = np.r_[0:60, 0:5, 0, 1]
+    found = duplicate_sets(x[rows], labels[rows])
+    assert_array_equal(found[:, None] == found, rows[:, None] == rows)
+
+
+@pytest.mark.parametrize(("coinciding", "expected"), [(29, True), (30, False)])
+def test_a_class_is_tested_alone_if_it_repeats_five_times_as_much(coinciding, expected, rng):
+    """The large class coincides on common values, and each row of the small one has a copy."""
+    x, labels = rng.normal(size=(160, 4)), np.arange(160) // 150
+    x[:coinciding, :2] = 0
+    assert has_copies(x, repeating(160, coinciding) + labels, labels) == expected
+
+
+@pytest.mark.parametrize(("disputed", "expected"), [(10, True), (11, False)])
+def test_a_class_answers_for_its_share_of_the_pairs_that_differ_in_the_label(
+    disputed, expected, rng
+):
+    """It has a tenth of the distinct rows, and five of them repeat."""
+    x, labels = rng.normal(size=(100, 4)), np.r_[np.arange(90) % 2, np.full(10, 2)]
+    x[1 : 2 * disputed : 2] = x[: 2 * disputed : 2]
+    assert has_copies(x, repeating(100, 5)[::-1], labels) == expected
 
 
 @pytest.mark.parametrize(

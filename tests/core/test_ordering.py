@@ -77,6 +77,12 @@ def test_a_subsample_draws_each_row_as_often_as_its_count_says(rng):
     assert np.abs(draws - 40 * counts / counts.sum()).max() < 1
 
 
+def test_a_row_may_have_no_copy_in_the_last_fold():
+    for seed in range(4):
+        held = ordering.dealt_counts(np.eye(3), np.array([2, 1, 1]), 4, seed, None)
+        assert (held.sum(axis=0).tolist(), held.sum(axis=1).tolist()) == ([2, 1, 1], [1] * 4)
+
+
 def test_billions_of_copies_follow_their_rows_and_the_seed(rng):
     x, counts, moved = rng.normal(size=(9, 2)), rng.integers(1, 9, 9) * 10**9, rng.permutation(9)
     labels = np.arange(9) % 2

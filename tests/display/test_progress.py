@@ -43,3 +43,20 @@ def test_a_bar_gives_the_share_done_and_the_time_left_and_is_then_erased(shown, 
 
 def test_a_log_file_and_a_quiet_run_get_no_bar(shown):
     assert shown(io.StringIO()) == shown(Screen(), quiet=True) == ""
+
+
+@pytest.mark.parametrize(
+    ("seconds", "total", "done", "left"),
+    [(60, 10, 2, "about 4 min left"), (2, 100, 99, "about 1 s left"), (9, None, 5, "Step")],
+)
+def test_the_time_left_is_in_proportion_to_the_work_left(seconds, total, done, left, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stderr", Screen())
+    clock = iter([1000, 1000.01, 1000 + seconds])
+    monkeypatch.setattr(messages, "time", SimpleNamespace(monotonic=clock.__next__))
+    with messages.Messenger(quiet=False).progress("Step", total) as advance:
+        advance(0)
+        assert sys.stderr.getvalue() == ""  # A short step gets no bar.
+        advance(done)
+    assert left in sys.stderr.getvalue()
+    assert ("left" in sys.stderr.getvalue()) == (total is not None)
