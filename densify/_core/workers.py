@@ -4,12 +4,12 @@ Blocks are cut by the data alone and BLAS runs on one thread, so the number of w
 changes a result.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from densify._blas import ONE_BLAS_THREAD
 from densify._feedback import listener
@@ -19,7 +19,7 @@ Block = TypeVar("Block")
 Result = TypeVar("Result")
 
 _jobs: ContextVar[int] = ContextVar("jobs", default=1)
-_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+_team: ContextVar["_Team | None"] = ContextVar("team", default=None)
 SECONDS_BETWEEN_REDRAWS = 0.2
 
 
@@ -37,23 +37,19 @@ def using_workers(jobs: int | None) -> Iterator[None]:
 def map_blocks(
     work: Callable[[Block], Result], blocks: Sequence[Block], label: str
 ) -> list[Result]:
-    """work(block) for each block, in order. Inside a worker it is a plain loop."""
+    """work(block) for each block, in order. Inside a worker it starts no more threads."""
     ONE_BLAS_THREAD.extend()
-    if abandoned := _abandoned.get():
-        return [_unless(abandoned, work, block) for block in blocks]
+    if team := _team.get():
+        return team.share(work, blocks)
     if len(blocks) <= 1:
         return [work(block) for block in blocks]
-    abandoned = Event()
     with (
         listener().progress(label, len(blocks), _jobs.get()) as advance,
         ThreadPoolExecutor(_jobs.get()) as pool,
     ):
-        context = copy_context()
-        context.run(_abandoned.set, abandoned)
+        team = _Team(pool, _jobs.get())
         try:
-            futures = [
-                pool.submit(context.copy().run, _unless, abandoned, work, block) for block in blocks
-            ]
+            futures = [team.submit(work, block) for block in blocks]
             for done, future in enumerate(futures):
                 advance(done)
                 while (
@@ -63,10 +59,54 @@ def map_blocks(
                 future.result()
             return [future.result() for future in futures]
         finally:
-            abandoned.set()  # After Ctrl-C or an error, workers stop at their next block.
+            team.abandoned.set()  # After Ctrl-C or an error, workers stop at their next block.
 
 
-def _unless(abandoned: Event, work: Callable[[Block], Result], block: Block) -> Result:
-    if abandoned.is_set():
-        raise CancelledError
-    return work(block)
+class _Team:
+    """The threads of a `pool` of that `size`. Those that run out of work join in the others'."""
+
+    def __init__(self, pool: ThreadPoolExecutor, size: int) -> None:
+        self.abandoned = Event()
+        self._pool, self._size = pool, size
+        self._unfinished: set[Future[Any]] = set()
+
+    def submit(self, work: Callable[[Block], Result], block: Block) -> Future[Result]:
+        """Leaves the `block` for the next free thread."""
+        context = copy_context()
+        context.run(_team.set, self)
+        future = self._pool.submit(context.run, self._run, work, block)
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def share(self, work: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
+        """Does the `blocks` on this thread, and on any that are idle or become so."""
+        unclaimed = iter(range(len(blocks)))
+        results: dict[int, Result] = {}
+        errors: dict[int, Exception] = {}
+
+        def do(numbers: Iterable[int]) -> None:
+            for number in numbers:
+                try:
+                    results[number] = self._run(work, blocks[number])
+                except Exception as error:
+                    errors[number] = error
+                if errors:
+                    return
+
+        assistants = []
+        for number in unclaimed:
+            if number + 1 < len(blocks) and len(self._unfinished) < self._size:
+                assistants.append(self.submit(do, unclaimed))
+            do([number])
+            if errors:
+                break
+        wait([assistant for assistant in assistants if not assistant.cancel()])
+        if errors:
+            raise errors[min(errors)]  # as it would be on one thread
+        return [results[number] for number in range(len(blocks))]
+
+    def _run(self, work: Callable[[Block], Result], block: Block) -> Result:
+        if self.abandoned.is_set():
+            raise CancelledError
+        return work(block)

@@ -34,12 +34,41 @@ def test_so_many_threads_work_at_once_and_nested_work_starts_none(jobs, expected
 
     def threads_of(_):
         together.wait()
-        return {threading.get_ident(), *map_blocks(lambda _: threading.get_ident(), range(4), "")}
+        return set(map_blocks(lambda _: threading.get_ident(), range(4), ""))
 
     with using_workers(jobs):
         found = map_blocks(threads_of, range(6), "")
-    assert (set(map(len, found)), len(set.union(*found))) == ({1}, expected)
+    assert len(set.union(*found)) == expected
     assert len(set(map_blocks(lambda _: threading.get_ident(), range(50), ""))) == 1
+
+
+def test_idle_workers_join_in_nested_work():
+    together = threading.Barrier(3, timeout=30)
+
+    def square(number):
+        time.sleep(0.001)
+        if number >= 97:
+            together.wait()  # Only three threads at once can pass.
+        return number**2
+
+    with using_workers(3):
+        found = map_blocks(lambda n: map_blocks(square, range(n), ""), [100, 2], "")
+    assert found == [[number**2 for number in range(100)], [0, 1]]
+
+
+def test_shared_work_raises_the_error_of_its_first_bad_block():
+    later_has_failed = threading.Event()
+
+    def step(number):
+        time.sleep(0.001)
+        if number == 90:
+            later_has_failed.wait(30)
+        if number >= 90:
+            later_has_failed.set()
+            raise KeyError(number)
+
+    with using_workers(2), pytest.raises(KeyError, match="90"):
+        map_blocks(lambda n: map_blocks(step, range(n), ""), [200, 0], "")
 
 
 def test_workers_speak_to_the_callers_listener():
