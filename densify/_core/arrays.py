@@ -18,6 +18,8 @@ DOMINANT_SHARE = 0.75  # Taking more than this off a sum would lose digits.
 TYPED_DIGITS = 15  # A decimal of up to this many digits survives as a float.
 LEAST_SINGULAR_SHARE = 1e-7  # of the largest singular value; less is rounding noise
 LEAST_SHARE_OUT_OF_SPAN = 1e-6
+# Of the largest eigenvalue of XᵀX. Above it, the least is right to ten digits without a QR of X.
+WELL_CONDITIONED = 1e-5
 
 
 def spans(length: int, size: int) -> list[slice]:
@@ -78,8 +80,12 @@ def typed_offsets(x: Floats, centre: Floats) -> Floats:
     return np.asarray(x - centre + np.where(np.abs(lost) <= np.spacing(size) / 2, lost, 0))
 
 
-def take_rows(x: Floats, index: Ints) -> Floats:
-    """x[index], a column at a time: for few columns that is quicker to do and to use."""
+def take_rows(x: Floats, index: Array | slice) -> Floats:
+    """x[index], stored by column if x is: that is quicker to do and to use."""
+    if isinstance(index, slice):
+        return x[index]
+    if index.dtype == bool:
+        index = np.flatnonzero(index)
     return x.T.take(index, axis=1).T if x.flags.f_contiguous else x.take(index, axis=0)
 
 
@@ -94,6 +100,15 @@ def principal_axes(x: Floats) -> tuple[Floats, Floats]:
     _, singular, axes = np.linalg.svd(triangle, full_matrices=False)
     kept = singular > LEAST_SINGULAR_SHARE * singular.max(initial=0)
     return singular[kept], axes[kept].T
+
+
+def quick_axes(x: Floats) -> tuple[Floats, Floats]:
+    """`principal_axes(x)`, from XᵀX where that loses few digits."""
+    if len(x) > x.shape[1] > 0:
+        squares, axes = np.linalg.eigh(x.T @ x)
+        if squares[0] > WELL_CONDITIONED * squares[-1]:
+            return np.sqrt(squares[::-1]), axes[:, ::-1]
+    return principal_axes(x)
 
 
 def redundant_columns(axes: Floats) -> Bools:

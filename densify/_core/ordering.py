@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from densify._core.arrays import Array, Floats, Ints, spans
+from densify._core.arrays import Array, Floats, Ints, spans, take_rows
 
 Keys = NDArray[np.uint64]
 
 MOST_OBSERVATIONS_DEALT = 2_000_000
+HASHED_AT_ONCE = 1 << 15  # cells
 COLUMNS_AT_ONCE = 8  # which fill a cache line
 
 
@@ -22,18 +23,26 @@ class Distinct:
     group: Ints  # the group of each row
     counts: Ints
 
+    @classmethod
+    def unmerged(cls, rows: int) -> "Distinct":
+        """A group for each of so many `rows`."""
+        return cls(np.arange(rows), np.arange(rows), np.ones(rows, np.intp))
+
 
 def distinct_rows(x: Floats) -> Distinct:
     """Which rows of `x` are identical. A row with a NaN equals no other."""
     keys = np.zeros(len(x), np.uint64)
-    for number, column in enumerate(x.T, start=1):
-        keys = _mix(keys + (column + 0.0).view(np.uint64))  # Adding 0 turns −0 into 0.
-        if number in (1, COLUMNS_AT_ONCE, x.shape[1]) and not _has_repeats(keys):
-            return Distinct(np.arange(len(x)), np.arange(len(x)), np.ones(len(x), np.intp))
+    for columns in (np.s_[0:1], np.s_[1:COLUMNS_AT_ONCE], np.s_[COLUMNS_AT_ONCE:]):
+        if columns.start >= x.shape[1]:
+            break
+        _hash_into(keys, x[:, columns])
+        if not _has_repeats(keys):
+            return Distinct.unmerged(len(x))
     order = np.argsort(keys)
-    ordered = x[order]
+    starts = np.r_[True, np.diff(keys[order]) != 0]
     # The rows themselves are compared, so a hash collision cannot merge different ones.
-    starts = np.r_[True, np.any(ordered[1:] != ordered[:-1], axis=1)]
+    later = np.flatnonzero(~starts)
+    starts[later] = np.any(take_rows(x, order[later]) != take_rows(x, order[later - 1]), axis=1)
     group = np.empty(len(x), np.intp)
     group[order] = np.cumsum(starts) - 1
     return Distinct(order[starts], group, np.bincount(group))
@@ -178,6 +187,18 @@ def _dealt(order: Ints, folds: int) -> Ints:
     numbers = np.empty(len(order), np.intp)
     numbers[order] = np.arange(len(order)) % folds
     return numbers
+
+
+def _hash_into(keys: Keys, x: Floats) -> None:
+    """Mixes each row of `x` into its key, by a sum of its bits times random odd numbers."""
+    factors = _mix(np.arange(x.shape[1], dtype=np.uint64)) | np.uint64(1)
+    for rows in spans(len(x), HASHED_AT_ONCE // x.shape[1]):
+        bits = np.add(x[rows], 0.0, dtype=float).view(np.uint64)  # Adding 0 turns −0 into 0.
+        # A product carries bits upwards only, and round numbers differ only in their top bits.
+        bits ^= bits >> np.uint64(32)
+        bits *= factors
+        bits ^= bits >> np.uint64(32)
+        keys[rows] = _mix(keys[rows] + np.einsum("ij,j->i", bits, factors))
 
 
 def _mix(keys: Keys) -> Keys:

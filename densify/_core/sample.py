@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from densify._core.arrays import Array, Bools, Floats, Ints
+from densify._core.arrays import Array, Bools, Floats, Ints, take_rows
 from densify._core.records import stored
 from densify._core.splitting import Scheme, Split
 from densify._core.weights import RowWeights
@@ -66,7 +66,7 @@ class Rows:
         """Some of the rows, with all that belongs to them."""
         return replace(
             self,
-            x=self.x[rows],
+            x=take_rows(self.x, rows),
             weights=self.weights.take(rows),
             scheme=self.scheme.subset(rows),
             numbers=self.row_numbers[rows],

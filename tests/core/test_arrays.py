@@ -88,3 +88,11 @@ def test_principal_axes_leave_out_a_dependence_and_name_its_columns(rows, unit, 
     assert_allclose(singular, np.linalg.svd(x, compute_uv=False)[:4], rtol=1e-8)
     assert_allclose(axes * singular**2 @ axes.T / unit**2, x.T @ x / unit**2, atol=1e-12)
     assert arrays.redundant_columns(axes).tolist() == [True, True, False, True, False]
+
+
+@pytest.mark.parametrize("least", [0.1, 1e-6])
+def test_the_least_singular_value_keeps_its_digits(least, rng):
+    left, right = (np.linalg.qr(rng.normal(size=(rows, 3)))[0] for rows in (40, 3))
+    singular, axes = arrays.quick_axes(left * [3, 1, least] @ right.T)
+    assert_allclose(singular, [3, 1, least], rtol=1e-8)
+    assert_allclose(np.abs(axes.T @ right), np.eye(3), atol=1e-8)

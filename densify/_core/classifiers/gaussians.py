@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from densify._core.arrays import Floats, principal_axes, redundant_columns, varying
+from densify._core.arrays import Floats, principal_axes, quick_axes, redundant_columns, varying
 from densify._core.features.scaling import (
     FALLBACK_SHRINKAGE,
     ROUNDING_NOISE,
@@ -59,7 +59,7 @@ class Covariance:
             is_real = squares > ROUNDED_SQUARE * squares.max(initial=0)
             singular = np.sqrt(np.where(is_real, squares, 0))
         else:
-            singular, axes = principal_axes(residuals)
+            singular, axes = quick_axes(residuals)
         real = singular > ROUNDING_NOISE
         return cls(axes[:, real], singular[real] ** 2 / usable_divisor(divisor))
 
@@ -67,12 +67,6 @@ class Covariance:
     def flat_dimensions(self) -> int:
         """In how many directions the rows have no spread."""
         return int(self.axes.shape[0] - self.axes.shape[1])
-
-    @property
-    def log_determinant(self) -> float:
-        """log |Σ|"""
-        flat = self.flat_dimensions * np.log(self.shrinkage) if self.flat_dimensions else 0.0
-        return float(np.log(self._shrunk).sum() + flat)
 
     def shrunk(self, shrinkage: float) -> "Covariance":
         """With another `shrinkage` S."""
@@ -85,6 +79,17 @@ class Covariance:
         if self.flat_dimensions:
             solved += (rows - along @ self.axes.T) / self.shrinkage
         return solved
+
+    def log_densities(self, offsets: Floats, shrinkages: Sequence[float]) -> Floats:
+        """−(log |Σ| + uᵀ Σ⁻¹ u) / 2 for each row u of `offsets`, and each of the `shrinkages`."""
+        along = offsets @ self.axes
+        variances = np.array([self.shrunk(shrinkage)._shrunk for shrinkage in shrinkages])
+        terms = np.log(variances).sum(axis=1) + along**2 @ (1 / variances).T
+        if self.flat_dimensions:
+            across = offsets - along @ self.axes.T
+            terms += self.flat_dimensions * np.log(shrinkages)
+            terms += np.vecdot(across, across)[:, None] / shrinkages
+        return np.asarray(-terms / 2)
 
     @property
     def _shrunk(self) -> Floats:

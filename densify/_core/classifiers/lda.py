@@ -37,9 +37,8 @@ from densify._core.features.scaling import (
     FALLBACK_SHRINKAGE,
     LEAST_WITHIN_SPREAD,
     Scaling,
-    class_means,
+    means_and_residuals,
     pooled_divisor,
-    residuals,
     standardising,
 )
 from densify._core.features.terms import Coefficients, discriminants
@@ -96,10 +95,8 @@ def fit(sample: Sample, options: Options) -> Fit:
 
 
 def _estimate(sample: Sample, ddof: int, to_shrink: bool) -> tuple[Floats, Covariance]:
-    means = class_means(sample.x, sample.labels, sample.weights.uneven_mass)
-    return means, Covariance.of(
-        residuals(sample.x, sample), pooled_divisor(sample, ddof), to_shrink
-    )
+    means, residuals = means_and_residuals(sample.x, sample)
+    return means, Covariance.of(residuals, pooled_divisor(sample, ddof), to_shrink)
 
 
 def _path(ddof: int, training: Sample, held: Floats) -> Iterator[Floats]:

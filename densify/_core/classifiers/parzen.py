@@ -45,6 +45,7 @@ from densify._core.workers import map_blocks
 MOST_TUNING_ROWS = 20_000
 MOST_TUNING_PAIRS = 12_000_000
 BLOCK_PAIRS = 1 << 17
+FEWEST_QUERIES = 24  # in a block; with fewer, a matrix product waits for memory
 CANDIDATES = 16
 ROWS_TO_MEASURE_SPACING = 400
 LEAST_EXPONENT = -60  # Lower ones add nothing beside the nearest row's 0, and are slow in exp.
@@ -228,7 +229,7 @@ class HeldOutSums:
             sums = np.vstack([self._sums(terms) for terms in self._terms(block)])
             return summary(self._predictions(sums), held).reshape(len(self._widths), -1).T
 
-        blocks = spans(len(self._queries), BLOCK_PAIRS // len(self._numbers))
+        blocks = spans(len(self._queries), max(BLOCK_PAIRS // len(self._numbers), FEWEST_QUERIES))
         return np.vstack(map_blocks(of_block, blocks, "Holding out"))
 
     def _terms(self, block: slice) -> Iterator[Array]:

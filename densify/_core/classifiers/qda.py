@@ -4,13 +4,13 @@ A rare level's indicator has next to no variance in a class, and would outweigh 
 So a category of many levels stays outside the Gaussians, as a factor of its own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from densify._core.arrays import Floats
+from densify._core.arrays import Floats, take_rows
 from densify._core.classifiers.base import Fit
 from densify._core.classifiers.gaussians import (
     SHRINKAGES,
@@ -27,8 +27,7 @@ from densify._core.features.scaling import (
     FALLBACK_SHRINKAGE,
     Scaling,
     class_divisors,
-    class_means,
-    residuals,
+    means_and_residuals,
 )
 from densify._core.features.target_encoding import level_shares
 from densify._core.records import stored
@@ -50,7 +49,11 @@ class Qda:
     def log_scores(self, x: Floats) -> Floats:
         """log π_c N(x | μ_c, Σ_c) for each row of `x`."""
         z = self.scaling.apply(self.encoding.apply(x))
-        return with_effects(_scores(z, self.means, self.covariances, self.shares), self.levels, x)
+        densities = [
+            covariance.log_densities(z - mean, [covariance.shrinkage])
+            for mean, covariance in zip(self.means, self.covariances, strict=True)
+        ]
+        return with_effects(np.log(self.shares) + np.hstack(densities), self.levels, x)
 
 
 def fit(sample: Sample, options: Options) -> Fit:
@@ -76,26 +79,18 @@ def fit(sample: Sample, options: Options) -> Fit:
 
 
 def _estimate(sample: Sample, ddof: int, to_shrink: bool) -> tuple[Floats, list[Covariance]]:
-    within = residuals(sample.x, sample)
+    means, residuals = means_and_residuals(sample.x, sample)
     covariances = [
-        Covariance.of(within[sample.labels == label], divisor, to_shrink)
+        Covariance.of(take_rows(residuals, sample.labels == label), divisor, to_shrink)
         for label, divisor in enumerate(class_divisors(sample, ddof))
     ]
-    return class_means(sample.x, sample.labels, sample.weights.uneven_mass), covariances
+    return means, covariances
 
 
 def _path(ddof: int, training: Sample, held: Floats) -> Iterator[Floats]:
     means, covariances = _estimate(training, ddof, to_shrink=True)
-    for shrinkage in SHRINKAGES:
-        shrunk = [covariance.shrunk(shrinkage) for covariance in covariances]
-        yield _scores(held, means, shrunk, training.shares)
-
-
-def _scores(z: Floats, means: Floats, covariances: Sequence[Covariance], shares: Floats) -> Floats:
-    """log π_c − (log |Σ_c| + (z − μ_c)ᵀ Σ_c⁻¹ (z − μ_c)) / 2"""
-    scores = np.empty((len(z), len(means)))
-    for label, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
-        offsets = z - mean
-        squares = np.vecdot(offsets, covariance.solve(offsets))
-        scores[:, label] = squares + covariance.log_determinant
-    return np.asarray(np.log(shares) - scores / 2)
+    densities = [
+        covariance.log_densities(held - mean, SHRINKAGES)
+        for mean, covariance in zip(means, covariances, strict=True)
+    ]
+    yield from np.log(training.shares) + np.transpose(densities)

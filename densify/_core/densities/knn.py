@@ -150,7 +150,7 @@ class KnnDensity:
     def _index(self) -> NeighbourIndex:
         rows = self._searched()
         counts = None if self.counts is None else np.resize(self.counts, len(rows))
-        return NeighbourIndex(rows, self.distance, self.k, None, counts)
+        return NeighbourIndex(rows, self.distance, self.k, counts)
 
     @cached_property
     def _line(self) -> tuple[Floats, Floats]:

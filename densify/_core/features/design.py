@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densify._core.arrays import Floats, principal_axes
+from densify._core.arrays import Floats, quick_axes
 from densify._core.distances import split_codes
 from densify._core.features.encoding import Category, Sparse, indicators
 from densify._core.features.scaling import ROUNDING_NOISE, standardising
@@ -19,9 +19,6 @@ from densify._core.sample import Rows
 from densify._core.weights import weighted_rows
 
 LinearMap = Callable[[Floats], Floats]
-
-# Of the largest eigenvalue of XᵀX. Above it, the least is right to ten digits without a QR of X.
-WELL_CONDITIONED = 1e-5
 
 
 @dataclass(frozen=True)
@@ -228,15 +225,6 @@ class Design:
         rotation = np.zeros((len(self.axes) + 1, len(self._lengths) + 1))
         rotation[0, 0], rotation[1:, 1:] = 1, self.axes / self._lengths
         return self._scaling.in_raw_units() @ rotation
-
-
-def quick_axes(x: Floats) -> tuple[Floats, Floats]:
-    """`principal_axes(x)`, from XᵀX where that loses few digits."""
-    if len(x) > x.shape[1] > 0:
-        squares, axes = np.linalg.eigh(x.T @ x)
-        if squares[0] > WELL_CONDITIONED * squares[-1]:
-            return np.sqrt(squares[::-1]), axes[:, ::-1]
-    return principal_axes(x)
 
 
 def conjugate_gradients(

@@ -14,8 +14,10 @@ from densify._core.arrays import (
     Floats,
     Ints,
     principal_axes,
+    quick_axes,
     spans,
     sums_by,
+    take_rows,
     typed_offsets,
 )
 from densify._core.records import stored
@@ -83,10 +85,11 @@ def standardising(x: Floats, mass: Floats | None = None) -> Scaling:
 def class_means(x: Floats, labels: Ints, mass: Floats | None = None) -> Floats:
     """The mean of the rows `x` of each of the `labels`, weighted by `mass`. None may be absent."""
     sizes = np.bincount(labels, mass)
-    sums = np.empty((len(sizes), x.shape[1]))
+    sums = np.empty_like(x, float, shape=(len(sizes), x.shape[1]))
     for number, column in enumerate(x.T):
         sums[:, number] = np.bincount(labels, column if mass is None else column * mass)
-    return np.asarray(sums / sizes[:, None])
+    sums /= sizes[:, None]
+    return sums
 
 
 def class_divisors(sample: Sample, ddof: int) -> Floats:
@@ -109,7 +112,8 @@ def pooled_divisor(sample: Sample, ddof: int) -> float:
 def within_standardising(sample: Sample, divisor: float) -> Scaling:
     """Makes the diagonal of the `sample`'s pooled covariance, with that `divisor`, 1."""
     whole = standardising(sample.x, sample.weights.uneven_mass)
-    within = np.linalg.norm(residuals(whole.apply(sample.x), sample), axis=0) / math.sqrt(divisor)
+    _, residuals = means_and_residuals(whole.apply(sample.x), sample)
+    within = np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / divisor)
     within[within <= ROUNDING_NOISE] = LEAST_WITHIN_SPREAD
     return Scaling(whole.centre, whole.spread * within)
 
@@ -121,7 +125,8 @@ def whitening(sample: Sample, divisor: float) -> Scaling | None:
     """
     x = sample.x
     base = within_standardising(sample, divisor)
-    singular, axes = principal_axes(residuals(base.apply(x), sample))
+    _, residuals = means_and_residuals(base.apply(x), sample)
+    singular, axes = quick_axes(residuals)
     if len(singular) < x.shape[1]:
         rank = len(principal_axes(standardising(x).apply(x))[0])
         if len(singular) < rank:
@@ -151,17 +156,19 @@ def distance_scaling(kind: str, rows: Rows, centre: Floats, indicators: Bools) -
     return replace(whitened, centre=centre)
 
 
-def residuals(z: Floats, sample: Sample) -> Floats:
-    """Rows R for which RᵀR holds the sums of squares of `z` about the `sample`'s class means."""
+def means_and_residuals(z: Floats, sample: Sample) -> tuple[Floats, Floats]:
+    """The means of `z` in the `sample`'s classes, and R for which RᵀR is the scatter about them."""
     mass = sample.weights.uneven_mass
-    return weighted_rows(z - class_means(z, sample.labels, mass)[sample.labels], mass)
+    means = class_means(z, sample.labels, mass)
+    own = take_rows(means, sample.labels)
+    return means, weighted_rows(np.subtract(z, own, out=own), mass)
 
 
 def _shrunk_whitening(sample: Sample, divisor: float) -> Scaling:
     base = within_standardising(sample, divisor)
     z = base.apply(sample.x)
     _, span = principal_axes(z)
-    within = residuals(z @ span, sample)
+    _, within = means_and_residuals(z @ span, sample)
     variances, axes = np.linalg.eigh(within.T @ within / divisor)
     shrunk = (1 - FALLBACK_SHRINKAGE) * variances + FALLBACK_SHRINKAGE
     return Scaling(base.centre, base.spread, span @ axes / np.sqrt(shrunk))

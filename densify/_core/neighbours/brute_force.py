@@ -18,14 +18,13 @@ from densify._core.arrays import Array, Bools, Floats, Ints, spans, thinned
 from densify._core.distances import ProductSquares, differing_indicators, split_codes
 from densify._core.neighbours.shared_levels import SharedLevelSearch
 from densify._core.neighbours.tree import TreeSearch
-from densify._core.ordering import distinct_rows
 
 BLOCK_QUERIES, FEWEST_QUERIES = 256, 32  # in one matrix product
 TASK_QUERIES = 2048
 SCREEN_CELLS = 1 << 22  # of groups and queries, held at once
 RESCORE_CELLS = 1 << 17
 LARGEST_GROUP = 64
-COST_OF_A_GROUP = 0.5  # of keeping and testing its least square, in coordinates rescored
+COST_OF_A_GROUP = 2  # of keeping and testing its least square, in coordinates rescored
 COST_OF_A_POINT = 30  # of ranking it once it is rescored, likewise
 # The k-th least of the minima of 4k random sets of points has about 1.15 k points below it.
 SETS_PER_NEIGHBOUR = 4
@@ -41,7 +40,6 @@ FEWEST_POINTS_PER_COMBINATION = 8  # With fewer, the bounds cost as much as they
 FIRST_REACH = 3.0  # One category that differs adds 2 to a square, and two add 4.
 USUAL_SHARE_SCREENED = 1 / 4
 MOST_SHARE_RETRIED = 3 / 4  # Past it, the categories say too little of the distances.
-PRODUCT_ROUNDING = 1e-12
 
 
 class BruteForceSearch:
@@ -51,18 +49,22 @@ class BruteForceSearch:
     """
 
     def __init__(self, points: Floats, typical_count: int, coded_columns: int = 0) -> None:
-        n, d = points.shape
+        n = len(points)
         # Shuffled, so that a query's neighbours fall into different groups in a sorted file too.
         self._rows = np.random.default_rng(0).permutation(n)
         self._chunks = math.ceil(n / distances.CHUNK_ROWS)
-        self._bounds, screened = None, float(n)
+        self._combinations, screened = None, float(n)
         if self._chunks >= FEWEST_CHUNKS_TO_SKIP:
-            self._bounds = _CategoryBounds.of(points, coded_columns)
-        if self._bounds is not None:
-            self._rows = self._rows[np.argsort(self._bounds.ranks[self._rows], kind="stable")]
-            screened *= USUAL_SHARE_SCREENED
+            self._combinations = _Combinations.of(points, coded_columns)
+        self._points = points
         numbers, self._codes = split_codes(points, coded_columns)
+        if self._combinations is not None:
+            combination = self._combinations.of_point[self._rows]
+            self._rows = self._rows[np.argsort(combination, kind="stable")]
+            numbers = numbers[:, self._combinations.other_columns]
+            screened *= USUAL_SHARE_SCREENED
         self._numbers = np.ascontiguousarray(numbers)
+        d = numbers.shape[1]
         self._squares = ProductSquares(points, coded_columns, self._rows)
         # For each query, testing groups costs screened / size, and rescoring count × size × d.
         best_size = math.sqrt(COST_OF_A_GROUP * screened / (typical_count * (d + COST_OF_A_POINT)))
@@ -70,13 +72,13 @@ class BruteForceSearch:
         self._width = distances.CHUNK_ROWS // self._size  # the groups in a chunk
         self._at_once = int(np.clip(SCREEN_CELLS * self._size // n, FEWEST_QUERIES, BLOCK_QUERIES))
         # Without bounds there are no second tries to gather, and smaller tasks share out better.
-        self.block_queries = BLOCK_QUERIES if self._bounds is None else TASK_QUERIES
+        self.block_queries = BLOCK_QUERIES if self._combinations is None else TASK_QUERIES
 
     def visiting_order(self, queries: Floats) -> Ints:
         """The order in which the `queries` are quickest to answer."""
-        if self._bounds is None:
+        if self._combinations is None:
             return self._squares.visiting_order(queries)
-        return self._bounds.order(queries)
+        return self._combinations.order(queries)
 
     def nearest(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
         """For each of the `queries`, the distances and numbers of its `count` nearest, in order."""
@@ -88,19 +90,18 @@ class BruteForceSearch:
                 is_near[:, blurred] = False
                 exact, rows[block[blurred]] = self._tree.nearest(queries[block[blurred]], count)
                 squares[block[blurred]] = exact**2
-            for own, points in self._candidates(chunks, is_near):
-                found = self._rescore(queries[block[own]], points, count)
+            for own, found in self._rescored(queries[block], chunks, is_near, count):
                 squares[block[own]], rows[block[own]] = found
         return np.sqrt(squares), rows
 
     def _near_groups(self, queries: Floats, count: int) -> Iterator[tuple[Ints, Ints, Bools]]:
         """Blocks of queries, the chunks screened, and which of their groups each query needs."""
         radii, is_pending = np.full(len(queries), np.inf), np.ones(len(queries), bool)
-        if self._bounds is not None:
+        if self._combinations is not None:
             # A first try screens the chunks that differ in one category at most. That settles most
             # queries, and gives the others a radius that says which chunks they need.
             for block in self._blocks(np.arange(len(queries))):
-                bounds = self._bounds.least(queries[block])
+                bounds = self._combinations.least(queries[block])
                 is_close = np.any(bounds <= bounds.min(axis=1, keepdims=True) + FIRST_REACH, axis=0)
                 chunks = np.flatnonzero(is_close)
                 least = self._screen(queries[block], chunks)
@@ -112,8 +113,8 @@ class BruteForceSearch:
                     break
         for block in self._blocks(np.flatnonzero(is_pending)):
             chunks = np.arange(self._chunks)
-            if self._bounds is not None:
-                is_needed = self._bounds.least(queries[block]) <= radii[block, None]
+            if self._combinations is not None:
+                is_needed = self._combinations.least(queries[block]) <= radii[block, None]
                 chunks = chunks[is_needed.any(axis=0)]
             least = self._screen(queries[block], chunks)
             yield block, chunks, least <= self._radii(queries[block], least, count)
@@ -128,8 +129,8 @@ class BruteForceSearch:
     @cached_property
     def _tree(self) -> TreeSearch | SharedLevelSearch:
         if coded_columns := self._codes.shape[1]:
-            return SharedLevelSearch(np.c_[self._numbers, self._codes], coded_columns, 2)
-        return TreeSearch(self._numbers, 2)
+            return SharedLevelSearch(self._points, coded_columns, 2)
+        return TreeSearch(self._points, 2)
 
     def _blocks(self, numbers: Ints) -> list[Ints]:
         return [numbers[span] for span in spans(len(numbers), self._at_once)]
@@ -181,81 +182,120 @@ class BruteForceSearch:
         pending = np.argsort(-sizes)[: np.count_nonzero(sizes)]
         while len(pending):
             places = np.arange(sizes[pending[0]])
-            cells = len(places) * self._size * self._numbers.shape[1]
+            cells = len(places) * self._size * (self._numbers.shape[1] + 1)
             batch = max(RESCORE_CELLS // cells, 1)
             own, pending = pending[:batch], pending[batch:]
             picked = firsts[np.where(places < sizes[own, None], starts[own, None] + places, -1)]
             yield own, (picked[:, None, :] + members[:, None]).reshape(len(own), -1)
 
-    def _rescore(self, queries: Floats, points: Ints, count: int) -> tuple[Floats, Ints]:
-        """The least exact squares among each query's points, and whose they are."""
+    def _rescored(
+        self, queries: Floats, chunks: Ints, is_near: Bools, count: int
+    ) -> Iterator[tuple[Ints, tuple[Floats, Ints]]]:
+        """Batches of queries, the least exact squares in their near groups, and whose they are."""
         numbers, codes = split_codes(queries, self._codes.shape[1])
-        rows = self._rows.take(points, mode="clip")
-        offsets = self._numbers.take(rows, axis=0)
-        offsets -= numbers[:, None]
-        squares = np.einsum("ijk,ijk->ij", offsets, offsets)
-        if codes.shape[1]:
-            differs = self._codes.take(rows, axis=0) != codes[:, None]
-            squares += differing_indicators(codes[:, None], differs)
-        squares[points >= len(self._rows)] = np.inf
-        kept = np.argsort(squares, axis=1)[:, :count]
-        kept += points.shape[1] * np.arange(len(kept))[:, None]
-        return squares.take(kept), rows.take(kept)
+        if combinations := self._combinations:
+            numbers = numbers[:, combinations.other_columns]
+            added, runs = combinations.squares(queries)
+        for own, points in self._candidates(chunks, is_near):
+            rows = self._rows.take(points, mode="clip")
+            offsets = self._numbers.take(rows, axis=0)
+            offsets -= numbers[own, None]
+            squares = np.einsum("ijk,ijk->ij", offsets, offsets)
+            if combinations:
+                firsts = added.shape[1] * runs[own, None]
+                squares += added.take(firsts + combinations.of_point.take(rows))
+            elif codes.shape[1]:
+                differs = self._codes.take(rows, axis=0) != codes[own, None]
+                squares += differing_indicators(codes[own, None], differs)
+            squares[points >= len(self._rows)] = np.inf
+            kept = np.argsort(squares, axis=1)[:, :count]
+            kept += points.shape[1] * np.arange(len(kept))[:, None]
+            yield own, (squares.take(kept), rows.take(kept))
 
 
-class _CategoryBounds:
-    """Lower bounds on squared distances, from the one-hot columns and the codes alone.
+class _Combinations:
+    """The combinations of levels among the points, in their two-valued `columns` and their codes.
 
-    Any columns would give true bounds, so a few rows may decide which ones seem to be one-hot.
+    What those add to a squared distance is computed once for each pair of combinations. It is a
+    lower bound on the whole, and leaves only the `other_columns` to measure point by point.
     """
 
-    def __init__(self, points: Floats, columns: Ints, usual: Floats, coded_columns: int) -> None:
-        self._columns, self._usual, self._coded_columns = columns, usual, coded_columns
-        distinct = distinct_rows(points[:, columns])
-        order = self.order(points[distinct.first])
-        self.combinations = len(order)
-        self.ranks = np.argsort(order)[distinct.group]  # of each point's combination
-        combinations = points[distinct.first[order]][:, columns]
-        self._numbers, self._codes = split_codes(combinations, coded_columns)
-        self._norms = np.vecdot(self._numbers, self._numbers) * (1 - PRODUCT_ROUNDING)
-        ascending = np.sort(self.ranks)
+    def __init__(self, points: Floats, columns: Ints, values: Floats, coded_columns: int) -> None:
+        """`values` has a row with each column's usual value, and a row with its other one."""
+        self._columns, self._values, self._coded_columns = columns, values, coded_columns
+        self.other_columns = np.setdiff1d(np.arange(points.shape[1] - coded_columns), columns)
+        keys = self._keys(points)
+        order = np.lexsort(keys[::-1])
+        is_new = np.r_[True, np.any([np.diff(key[order]) for key in keys], axis=0)]
+        ascending = np.cumsum(is_new) - 1
+        self.of_point = np.empty_like(ascending)
+        self.of_point[order] = ascending
         chunks = spans(len(points), distances.CHUNK_ROWS)
         self._firsts = ascending[[chunk.start for chunk in chunks]]
         self._lasts = ascending[[chunk.stop - 1 for chunk in chunks]]
+        self._examples = order[is_new]
+        self._points = points
 
     @classmethod
-    def of(cls, points: Floats, coded_columns: int) -> "_CategoryBounds | None":
+    def of(cls, points: Floats, coded_columns: int) -> "_Combinations | None":
         """None if the points have no categories, or too many combinations of them."""
-        few, _ = split_codes(thinned(points, ROWS_TO_FIND_ONE_HOT_COLUMNS), coded_columns)
-        usual = np.sort(few, axis=0)[len(few) // 2]
-        is_one_hot = np.all((few == few.min(axis=0)) | (few == few.max(axis=0)), axis=0)
-        commonest_first = np.argsort(np.count_nonzero(few == usual, axis=0), kind="stable")
-        one_hot = commonest_first[is_one_hot[commonest_first]]
-        columns = np.r_[one_hot, few.shape[1] : points.shape[1]]
-        if not len(columns):
+        numbers, _ = split_codes(points, coded_columns)
+        few = thinned(numbers, ROWS_TO_FIND_ONE_HOT_COLUMNS)
+        is_one_hot, values = _two_valued(few)
+        if is_one_hot.any():  # Only then are all the rows worth a look.
+            is_one_hot, values = _two_valued(numbers)
+        if not coded_columns and not is_one_hot.any():
             return None
-        bounds = cls(points, columns, usual[one_hot], coded_columns)
-        return (
-            bounds if bounds.combinations * FEWEST_POINTS_PER_COMBINATION <= len(points) else None
-        )
+        lows, highs = np.count_nonzero(few == values[:, None], axis=1)
+        values = np.where(lows >= highs, values, values[::-1])
+        commonest_first = np.argsort(np.maximum(lows, highs), kind="stable")
+        columns = commonest_first[is_one_hot[commonest_first]]
+        found = cls(points, columns, values[:, columns], coded_columns)
+        is_worth_it = len(found._examples) * FEWEST_POINTS_PER_COMBINATION <= len(points)
+        return found if is_worth_it else None
 
     def order(self, points: Floats) -> Ints:
         """Sorts by the commonest level, then by the next, and last by the codes."""
-        numbers, codes = split_codes(points[:, self._columns], self._coded_columns)
-        keys = np.column_stack([np.packbits(numbers != self._usual, axis=1), codes])
-        return np.asarray(np.lexsort(keys.T[::-1]))
+        return np.asarray(np.lexsort(self._keys(points)[::-1]))
+
+    def squares(self, queries: Floats) -> tuple[Floats, Ints]:
+        """What each combination adds: a row for each run of like `queries`, and each one's row."""
+        numbers, codes = split_codes(queries, self._coded_columns)
+        chosen = np.c_[numbers[:, self._columns], codes]
+        is_new = np.r_[True, np.any(chosen[1:] != chosen[:-1], axis=1)]
+        numbers, codes = split_codes(chosen[is_new], self._coded_columns)
+        has_value, own_codes = self._levels
+        # Each column adds one of two squares. No term is negative, so nothing cancels.
+        squares = np.hstack(list((numbers - self._values[:, None]) ** 2)) @ has_value.T
+        if self._coded_columns:
+            squares += differing_indicators(codes[:, None], codes[:, None] != own_codes)
+        return squares, np.cumsum(is_new) - 1
 
     def least(self, queries: Floats) -> Floats:
         """For each query and each chunk of the sorted points, a square that none is below."""
-        chosen = queries[:, self._columns]
-        is_new = np.r_[True, np.any(chosen[1:] != chosen[:-1], axis=1)]
-        numbers, codes = split_codes(chosen[is_new], self._coded_columns)
-        squares = self._norms - 2 * numbers @ self._numbers.T
-        squares += np.vecdot(numbers, numbers)[:, None] * (1 - PRODUCT_ROUNDING)
-        if self._coded_columns:
-            squares += differing_indicators(codes[:, None], codes[:, None] != self._codes)
+        squares, runs = self.squares(queries)
         # A combination may run on into the next chunk, where `reduceat` would leave it out.
         least = np.minimum(
             np.minimum.reduceat(squares, self._firsts, axis=1), squares[:, self._lasts]
         )
-        return np.asarray(least[np.cumsum(is_new) - 1])
+        return np.asarray(least[runs])
+
+    @cached_property
+    def _levels(self) -> tuple[Floats, Ints]:
+        """For each combination, 1 where a column has its usual value, then its other; its codes."""
+        numbers, codes = split_codes(self._points[self._examples], self._coded_columns)
+        is_usual = numbers[:, self._columns] == self._values[0]
+        return np.hstack([is_usual, ~is_usual], dtype=float), codes
+
+    def _keys(self, points: Floats) -> list[Array]:
+        numbers, codes = split_codes(points, self._coded_columns)
+        usual = np.zeros(numbers.shape[1])
+        usual[self._columns] = self._values[0]
+        bits = np.packbits((numbers != usual).take(self._columns, axis=1), axis=1)
+        return [*bits.T, *codes.T]
+
+
+def _two_valued(x: Floats) -> tuple[Bools, Floats]:
+    """Which columns of `x` hold only their least and their greatest value, and those two rows."""
+    low, high = x.min(axis=0), x.max(axis=0)
+    return np.all((x == low) | (x == high), axis=0), np.array([low, high])

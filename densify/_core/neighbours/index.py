@@ -12,7 +12,7 @@ from densify._core.distances import MINKOWSKI_POWER
 from densify._core.neighbours.brute_force import BruteForceSearch
 from densify._core.neighbours.shared_levels import SharedLevelSearch
 from densify._core.neighbours.tree import TreeSearch, locality_order
-from densify._core.ordering import distinct_rows
+from densify._core.ordering import Distinct, distinct_rows
 from densify._core.workers import map_blocks
 
 TREE_DIMENSIONS = 7
@@ -61,7 +61,7 @@ class NeighbourIndex:
     """An index of the points `x`, for about `k` neighbours at a time in that `distance`.
 
     For the cosine distance the points must have length 1, so that 1 − cos θ = ‖u − v‖² / 2.
-    Points with different `labels` are never merged. Point i stands for `counts[i]` identical rows.
+    Point i stands for `counts[i]` identical rows. Identical points are merged, if `merge` says so.
     The last `coded_columns` of a point hold the codes of categories.
     """
 
@@ -70,11 +70,11 @@ class NeighbourIndex:
         x: Floats,
         distance: str,
         k: int,
-        labels: Ints | None = None,
         counts: Floats | None = None,
         coded_columns: int = 0,
+        merge: bool = True,
     ) -> None:
-        distinct = distinct_rows(x if labels is None else np.column_stack([x, labels]))
+        distinct = distinct_rows(x) if merge else Distinct.unmerged(len(x))
         n, d = len(distinct.first), x.shape[1] - coded_columns
         self._is_cosine = distance == "cosine"
         power = 2.0 if self._is_cosine else MINKOWSKI_POWER[distance]

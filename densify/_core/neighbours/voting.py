@@ -113,11 +113,11 @@ class Voters:
         self._targets: Array
         if isinstance(points, Sample):
             self._classes = len(points.classes)
-            self._targets = labels = points.labels[distinct.first]
+            self._targets = points.labels[distinct.first]
         else:
             self._targets = sums_by(distinct.group, weights.per_row * _numbers(points)) / mass
         x = points.x[distinct.first]
-        self._index = NeighbourIndex(x, distance, k, labels, coded_columns=coded_columns)
+        self._index = NeighbourIndex(x, distance, k, coded_columns=coded_columns, merge=False)
 
     def poll(self, queries: Floats, reach: int, count: Callable[[Ballots, Ints], Floats]) -> Floats:
         """`count`(ballots, query numbers), where ballots hold the `reach` nearest entries."""

@@ -49,7 +49,7 @@ class Sources:
         """Some of the rows."""
         stretch = None if self.stretch is None else self.stretch[index]
         counts = None if self.counts is None else self.counts[index]
-        rows = self.rows[index] if isinstance(index, slice) else take_rows(self.rows, index)
+        rows = take_rows(self.rows, index)
         return Sources(self.window, rows, self.heights[index], stretch, counts)
 
     def bands(self, ratio: float) -> list[Ints]:

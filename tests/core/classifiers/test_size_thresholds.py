@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from scipy.spatial.distance import cdist
 
-from densify._core import distances, ordering
+from densify._core import arrays, distances, ordering
 from densify._core.classifiers import knn, logistic, parzen, softmax_regression
-from densify._core.features import design, encoding, scaling, spaces
+from densify._core.features import encoding, scaling, spaces
 from densify._core.neighbours import index, kernel_sums
 from tests.core.samples import fitted, posteriors, sample_of, scores
 
@@ -33,6 +33,7 @@ def table(rng, scheme="plain", classes=2):
 
 
 SPARSE = [(encoding, "CELLS_WORTH_SPARSE_COLUMNS", 1)]
+BY_QR = [(arrays, "WELL_CONDITIONED", 2)]
 OTHER_SIDES = {
     "sparse levels": ("logistic", SPARSE),
     "sparse levels, penalised": ("logistic:l2=3", SPARSE),
@@ -42,7 +43,9 @@ OTHER_SIDES = {
     ),
     "conjugate gradients": ("logistic:l2=3", [(softmax_regression, "MOST_DIRECT_WEIGHTS", 1)]),
     "Hessian in parts": ("logistic", [(softmax_regression, "FEWEST_ROWS_IN_A_PART", 50)]),
-    "axes by QR": ("logistic:l2=auto", [(design, "WELL_CONDITIONED", 2)]),
+    "axes by QR": ("logistic:l2=auto", BY_QR),
+    "pooled covariance by QR": ("lda", BY_QR),
+    "whitening by QR": ("knn:scale=whiten", BY_QR),
     "tree": ("knn", [(index, "ROWS_WORTH_A_TREE", 1), (index, "TREE_DIMENSIONS", 99)]),
     "many chunks": ("knn:vote=distance", [(distances, "CHUNK_ROWS", 64)]),
     "many blocks": (

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from densify._core.features.design import Columns, Design, conjugate_gradients, quick_axes
+from densify._core.features.design import Columns, Design, conjugate_gradients
 from densify._core.features.encoding import Category
 from densify._core.splitting import Scheme
 from tests.core.samples import sample_of
@@ -86,14 +86,6 @@ def test_the_scatter_is_of_the_gradients_of_groups_or_of_observations(ties, desi
 def test_one_group_has_no_scatter(design):
     alone = Design(replace(design.sample, scheme=Scheme(np.zeros(30, int))), design.coded)
     assert np.isnan(alone.score_scatter(np.ones((30, 1)))).all()
-
-
-@pytest.mark.parametrize("least", [0.1, 1e-6])
-def test_the_least_singular_value_keeps_its_digits(least, rng):
-    left, right = (np.linalg.qr(rng.normal(size=(rows, 3)))[0] for rows in (40, 3))
-    singular, axes = quick_axes(left * [3, 1, least] @ right.T)
-    assert_allclose(singular, [3, 1, least], rtol=1e-8)
-    assert_allclose(np.abs(axes.T @ right), np.eye(3), atol=1e-8)
 
 
 @pytest.mark.parametrize("steps", [1, 2, 3, 6])
