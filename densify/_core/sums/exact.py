@@ -42,6 +42,7 @@ LOG_NEGLIGIBLE = math.log(1e-13)  # All skipped rows together stay below this sh
 FIRST_NEIGHBOURS = 4
 LOG_USEFUL_FLOOR = -5.0  # A floor this high bounds a query's reach as well as a search would.
 ROUNDING = 16 * EPSILON
+MOST_FILTERED_QUERIES = 4 * TILE_QUERIES  # Few rows pass the filter, so its tiles can be large.
 WIDEST_FILTERED_TILE = 32.0  # in bandwidths
 NEAREST_FILTERED_TILE = 3.0  # from its centre to any row
 FILTER_ROUNDING = 1e-6  # the most that rounding may move a filtered tile, in bandwidths
@@ -84,6 +85,7 @@ class NearbySums:
         self.kernel = sources.window.kernel
         self.columns = np.ascontiguousarray(self.sources.row_units.T)
         self.tree = TreeSearch(self.sources.row_units, self.kernel.power)
+        self.log_negligible = log_negligible
         self.log_least_term = log_negligible - math.log(sources.heights.sum())  # for a sum of 1
 
     def log_sums(self, points: Floats, leave_out: Ints, log_floors: Floats) -> Floats:
@@ -94,12 +96,19 @@ class NearbySums:
             reach += self.kernel.reach * self.sources.widest
         own = self.position[leave_out]
         queries = _Queries(points, units, own, log_floors, reach, np.empty(len(points)))
-        map_blocks(partial(self._fill, queries), close_tiles(units), "Summing kernels")
+        self._fill_tiles(queries, close_tiles(units, MOST_FILTERED_QUERIES))
         return queries.log_sums
 
+    def _fill_tiles(self, queries: _Queries, tiles: list[Ints]) -> None:
+        map_blocks(partial(self._fill, queries), tiles, "Summing kernels")
+
     def _fill(self, queries: _Queries, tile: Ints) -> None:
-        if self._suits_filtering(queries, tile):
-            self._fill_by_filtering(queries, tile, None)
+        if (near := self._rows_to_filter(queries, tile)) is not None:
+            self._fill_by_filtering(queries, tile, near)
+            return
+        if len(tile) > TILE_QUERIES:
+            parts = close_tiles(take_rows(queries.units, tile))
+            self._fill_tiles(queries, [tile[part] for part in parts])
             return
         if not self.kernel.compact and queries.log_floors[tile].min() >= LOG_USEFUL_FLOOR:
             self._set_reach(queries, tile, queries.log_floors[tile])
@@ -109,42 +118,50 @@ class NearbySums:
         while pending:
             pending += self._finish_or_halve(queries, *pending.pop())
 
-    def _suits_filtering(self, queries: _Queries, tile: Ints) -> bool:
-        """Whether the tile is narrow and off the rows, so that one row bounds all its sums well."""
+    def _rows_to_filter(self, queries: _Queries, tile: Ints) -> Ints | None:
+        """Those in reach, if the tile is narrow and off the rows: one row then bounds its sums."""
         is_plain = self.kernel is GAUSSIAN and self.sources.stretch is None
         if not is_plain or np.any(queries.leave_out[tile] != NO_ROW):
-            return False
-        units = take_rows(queries.units, tile)
-        low, high = units.min(axis=0), units.max(axis=0)
-        if np.max(high - low) > WIDEST_FILTERED_TILE or queries.reach[tile].max() > FILTER_ROUNDING:
-            return False
-        return bool(self.tree.nearest((low + high)[None] / 2, 1)[0].item() >= NEAREST_FILTERED_TILE)
+            return None
+        centre, half_sides = _box(take_rows(queries.units, tile))
+        is_wide = 2 * half_sides.max() > WIDEST_FILTERED_TILE
+        if is_wide or queries.reach[tile].max() > FILTER_ROUNDING:
+            return None
+        distance, nearest = self.tree.nearest(centre[None], 1)
+        if distance.item() < NEAREST_FILTERED_TILE:
+            return None
+        farthest = np.sum((np.abs(self.columns[:, nearest.item()] - centre) + half_sides) ** 2)
+        margin = -2 * (self.log_least_term + math.log(self.sources.heights[nearest.item()] / 2))
+        radius = math.sqrt(farthest * (1 + FILTER_ROUNDING) + margin)
+        return self.tree.within_cube(centre, half_sides.max() + radius)
 
-    def _fill_by_filtering(self, queries: _Queries, tile: Ints, near: Ints | None) -> None:
+    def _fill_by_filtering(self, queries: _Queries, tile: Ints, near: Ints) -> None:
         """The filtering algorithm of Kanungo and others (2002), for Gaussians of one width.
 
-        Beside a row a, a row x is negligible at q if ‖q − x‖² − ‖q − a‖² exceeds a margin. That
-        difference is linear in q, so over the tile's box it is least at a corner.
+        Beside a row a, a row x has the term exp(−(‖q − x‖² − ‖q − a‖²)/2) at q. That difference is
+        linear in q, so over the tile's box it is least at a corner.
         """
         units = take_rows(queries.units, tile)
-        low, high = units.min(axis=0), units.max(axis=0)
-        centre, half_sides = (low + high) / 2, (high - low) / 2
-        anchor = self.tree.nearest(centre[None], 1)[1].item()
-        a = self.columns[:, anchor] - centre
-        margin = -2 * (self.log_least_term + math.log(self.sources.heights[anchor]))
-        margin += FILTER_ROUNDING * (a @ a)
-        if near is None:
-            radius = math.sqrt(np.sum((np.abs(a) + half_sides) ** 2) + margin)
-            near = self.tree.within_cube(centre, half_sides.max() + radius)
+        centre, half_sides = _box(units)
         x = self.columns.take(near, axis=1) - centre[:, None]
-        least = np.einsum("ji,ji->i", x, x) - a @ a - 2 * half_sides @ np.abs(x - a[:, None])
-        near = near[least <= margin]
-        if 2 * half_sides.max() > NARROW_TILE and len(tile) * len(near) > BLOCK_PAIRS:
+        squares = np.einsum("ji,ji->i", x, x)
+        anchor = np.argmin(squares)
+        least = squares - squares[anchor] * (1 + FILTER_ROUNDING)
+        least -= 2 * half_sides @ np.abs(x - x[:, anchor, None])
+        # Half of what may be skipped goes on far rows, and half on the faintest of the others.
+        log_scale = math.log(self.sources.heights[near[anchor]] / 2)
+        counts = least <= -2 * (self.log_least_term + log_scale)
+        near, least = near[counts], least[counts]
+        log_terms = np.log(self.sources.heights[near]) - least / 2
+        shares = np.exp(np.minimum(log_terms - self.log_negligible - log_scale, 1))
+        faintest_first = np.argsort(shares)
+        needed = near[faintest_first[np.cumsum(shares[faintest_first]) > 1]]
+        if 2 * half_sides.max() > NARROW_TILE and len(tile) * len(needed) > BLOCK_PAIRS:
             for half in halves(units):
                 self._fill_by_filtering(queries, tile[half], near)
-        else:
-            rows, points = self.sources.subset(near), queries.points[tile]
-            queries.log_sums[tile] = pair_log_sums(rows, points, queries.leave_out[tile])
+            return
+        rows, points = self.sources.subset(needed), take_rows(queries.points, tile)
+        queries.log_sums[tile] = pair_log_sums(rows, points, queries.leave_out[tile])
 
     def _start_with_nearest(self, queries: _Queries, tile: Ints) -> Ints:
         """A query's nearest rows bound its sum from below, which says how far to look.
@@ -186,6 +203,12 @@ class NearbySums:
         x = self.columns.take(rows, axis=1)
         offsets = x - np.clip(x, low[:, None], high[:, None])
         return np.asarray(np.linalg.norm(offsets, self.kernel.power, axis=0))
+
+
+def _box(points: Floats) -> tuple[Floats, Floats]:
+    """The centre and the half sides of the least box that holds the points."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    return (low + high) / 2, (high - low) / 2
 
 
 class ExactSums:

@@ -14,6 +14,7 @@ import numpy as np
 
 from densify._core.arrays import Array, Bools, Floats, Ints, spans, take_rows, thinned
 from densify._core.neighbours.tree import TreeSearch, locality_order
+from densify._core.ordering import distinct_rows
 from densify._core.sums.exact import ExactSums
 from densify._core.sums.sources import Sources, positions
 from densify._core.workers import map_blocks
@@ -24,6 +25,8 @@ ALIASES = 5  # Each of two splines has two first aliases, and one more covers th
 CHUNK = 1 << 15
 BINNED_AT_ONCE = 1 << 14  # rows
 MOST_BINNED_PARTS = 4
+STRIPS = 255  # NumPy sorts 8-bit keys by radix, in one pass.
+MOST_NODES_A_TERM = 1
 BAND_NODES = 48  # convolved by one matrix product
 COARSEST_TOLERANCE = 1e-3
 FINEST_CUBIC_TOLERANCE = 3e-5  # Cubic splines are quicker on two columns, down to this.
@@ -207,15 +210,22 @@ class Lattice:
     def _bin_part(self, points: Floats, heights: Floats) -> Floats:
         lattice = np.zeros(math.prod(self.shape))
         nodes = range(self.resolution.order)
+        if len(self.shape) == 2:  # In this order, each chunk touches a narrow strip of the lattice.
+            strips = (points[:, 0] - self.low[0]) * (STRIPS / (self.high[0] - self.low[0]))
+            order = np.argsort(strips.astype(np.uint8), kind="stable")
+            points, heights = take_rows(points, order), heights.take(order)
         for chunk in spans(len(points), BINNED_AT_ONCE):
             base, (*leading, last) = self._stencils(points[chunk])
             last *= heights[chunk]
-            index = (base + np.array(nodes)[:, None]).ravel()
+            lowest = base.min()
+            index = (base + (np.array(nodes) - lowest)[:, None]).ravel()
+            touched = base.max() - lowest + len(nodes)
             for corner in itertools.product(nodes, repeat=len(leading)):
                 terms = last
                 for weight, node in zip(leading, corner, strict=True):
                     terms = terms * weight[node]
-                np.add.at(lattice[int(np.dot(corner, self.strides[:-1])) :], index, terms.ravel())
+                start = lowest + int(np.dot(corner, self.strides[:-1]))
+                _add_at(lattice[start : start + touched], index, terms.ravel())
         return lattice
 
     def _gather(self, base: Ints, weights: list[Floats], offset: int) -> Floats:
@@ -228,6 +238,14 @@ class Lattice:
             inner *= weight
             total += inner
         return total
+
+
+def _add_at(nodes: Floats, index: Ints, terms: Floats) -> None:
+    """`bincount` takes a pass over all the nodes, but unlike `add.at` it lets other threads run."""
+    if len(nodes) <= MOST_NODES_A_TERM * len(terms):
+        nodes += np.bincount(index, terms)
+    else:
+        np.add.at(nodes, index, terms)
 
 
 def _strides(shape: tuple[int, ...]) -> list[int]:
@@ -316,14 +334,16 @@ class GridSums:
         sample = thinned(self.sources.row_units)
         rows_each = len(self.sources.rows) / len(sample)
         sample = sample[np.abs(sample).max(axis=1) < FARTHEST_REGION]
-        cells = np.floor(sample / (2 * self.resolution.cutoff))
-        _, cell, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
-        regions, region = np.unique(np.rint(sample / self.side), axis=0, return_inverse=True)
-        cost_a_row = COST_OF_A_QUERY + (counts[cell] - 1) * rows_each
-        costs = np.bincount(region, cost_a_row * rows_each, len(regions))
+        cells = distinct_rows(np.floor(sample / (2 * self.resolution.cutoff)))
+        centres = np.rint(sample / self.side) * self.side
+        regions = distinct_rows(centres)
+        cost_a_row = COST_OF_A_QUERY + (cells.counts[cells.group] - 1) * rows_each
+        costs = np.bincount(regions.group, cost_a_row * rows_each)
         dearest = np.argsort(-costs, kind="stable")[:MOST_LATTICES]
         return [
-            (regions[i] * self.side, costs[i]) for i in dearest if costs[i] > COST_WORTH_A_LATTICE
+            (centres[regions.first[i]], costs[i])
+            for i in dearest
+            if costs[i] > COST_WORTH_A_LATTICE
         ]
 
 
@@ -353,11 +373,14 @@ class TailSums:
         self.sources = sources
         n, d = sources.rows.shape
         side = TAIL_CELLS_A_SIDE[d]
-        cell = np.zeros(n, np.intp)
-        for chunk in spans(n, CHUNK):
-            for column in sources.row_units[chunk].T:
+        cell, units = np.zeros(n, np.intp), sources.row_units
+
+        def place(chunk: slice) -> None:
+            for column in units[chunk].T:
                 cell[chunk] *= side
                 cell[chunk] += np.clip(column / TAIL_CELL + side // 2, 0, side - 1).astype(np.intp)
+
+        map_blocks(place, spans(n, CHUNK), "Sorting rows")
         counts = np.bincount(cell, minlength=side**d)
         ascending = np.sort(counts[counts > 0])
         crowded = counts >= ascending[np.searchsorted(np.cumsum(ascending), RIM_SHARE * n)]
@@ -373,8 +396,11 @@ class TailSums:
         log_sums = np.full(len(queries), -np.inf)
         if not (len(self.rim) and len(self.core_centres)):
             return log_sums, np.full(len(queries), np.inf)
-        distances, _ = TreeSearch(self.core_centres, 2).nearest(self.sources.units(queries), 1)
-        clearances = np.maximum(distances[:, 0] - TAIL_CELL * math.sqrt(queries.shape[1]) / 2, 0)
+        core, units = TreeSearch(self.core_centres, 2), self.sources.units(queries)
+        blocks = [units[span] for span in spans(len(units), core.block_queries)]
+        found = map_blocks(lambda block: core.nearest(block, 1)[0][:, 0], blocks, "Summing kernels")
+        half_diagonal = TAIL_CELL * math.sqrt(queries.shape[1]) / 2
+        clearances = np.maximum(np.concatenate(found) - half_diagonal, 0)
         log_bounds = self.log_total - clearances**2 / 2
         if (hopeful := log_bounds < 0).any():
             own = positions(leave_out[hopeful], self.rim)

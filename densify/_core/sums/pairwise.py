@@ -126,14 +126,14 @@ def halves(points: Floats) -> tuple[Ints, Ints]:
     return np.flatnonzero(lower), np.flatnonzero(~lower)
 
 
-def close_tiles(points: Floats) -> list[Ints]:
+def close_tiles(points: Floats, most: int = TILE_QUERIES) -> list[Ints]:
     """The points, tile by tile. The tiles are shuffled, so the first show the pace of them all."""
-    if len(points) <= TILE_QUERIES:
+    if len(points) <= most:
         return [np.arange(len(points))]
     tiles, pending = [], [(np.arange(len(points)), np.ascontiguousarray(points.T))]
     while pending:
         tile, columns = pending.pop()
-        if len(tile) <= TILE_QUERIES:
+        if len(tile) <= most:
             tiles.append(tile)
             continue
         lower, upper = halves(columns.T)
@@ -158,6 +158,7 @@ def pair_log_sums(sources: Sources, queries: Floats, leave_out: Ints) -> Floats:
     """Exact sums at queries that lie close together. A row that is left out leaves whole."""
     if not len(sources.rows):
         return np.full(len(queries), -np.inf)
+    queries = np.asfortranarray(queries)  # Each step below runs along the columns.
     centre = (queries.min(axis=0) + queries.max(axis=0)) / 2
     tile = _Tile(sources, centre, sources.window.units(queries - centre), leave_out)
     if sources.window.kernel.compact:
@@ -183,7 +184,7 @@ class _Tile:
 
     @property
     def radius(self) -> float:
-        return float(np.linalg.norm(self.queries, axis=1).max())
+        return math.sqrt(np.einsum("ij,ij->i", self.queries, self.queries).max())
 
     @property
     def suits_products(self) -> bool:
@@ -219,7 +220,7 @@ class _Tile:
     def _exponents(self, scale: float) -> Iterator[tuple[Floats, bool]]:
         """log height − ‖q − x‖²/2s² = (q, ‖q‖², 1) · (x/s², −1/2s², log height − ‖x‖²/2s²)."""
         q, radius = self.queries, self.radius
-        left = scale * np.column_stack([q, np.vecdot(q, q), np.ones(len(q))])
+        left = scale * np.vstack([q.T, np.einsum("ij,ij->i", q, q), np.ones(len(q))]).T
         for start, chunk, x, parts in self._chunks(BLOCK_PAIRS):
             sharpness = 1.0 if chunk.stretch is None else chunk.stretch**-2
             squares, log_heights = np.einsum("ij,ij->i", x, x), np.log(chunk.heights)

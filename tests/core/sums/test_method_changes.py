@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 
 import densify
 from densify._core.kernels import Window
@@ -98,6 +99,14 @@ def test_the_rows_at_which_binning_is_shared_out(more, rng):
     assert_matches(rng, grid.CHUNK + more, 1, 0.2)
 
 
+@pytest.mark.parametrize("most_nodes", [0, np.inf])
+@pytest.mark.parametrize(("d", "h"), [(1, 0.1), (2, 0.3), (3, 0.8)])
+def test_both_ways_of_adding_to_a_lattice(d, h, most_nodes, rng, monkeypatch):
+    monkeypatch.setattr(grid, "MOST_NODES_A_TERM", most_nodes)
+    monkeypatch.setattr(grid, "BINNED_AT_ONCE", 1000)
+    assert_matches(rng, 6000, d, h)
+
+
 @both_sides
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "exponential"])
 @pytest.mark.parametrize("rows", [exact.ROWS_WORTH_A_TREE, 6000])
@@ -149,6 +158,22 @@ def test_a_grid_that_reaches_far_into_the_tails(spacing, tolerance, rng, monkeyp
     got = parzen(x, 0.4, "gaussian", tolerance, weights).log_density(points)
     expected = log_parzen(x, points[::7], 0.4, "gaussian", weights)
     assert_allclose(got[::7], expected, 1e-12, max(tolerance, 1e-11))
+
+
+@pytest.mark.parametrize("log_share", [-2, -6, -9, -12])
+@pytest.mark.parametrize("queries", [pairwise.TILE_QUERIES, exact.MOST_FILTERED_QUERIES + 1])
+def test_faint_rows_are_skipped_only_while_their_sum_is_negligible(
+    queries, log_share, rng, monkeypatch
+):
+    """One row is 5 bandwidths away, and 2,000 more each add about this share of its term."""
+    monkeypatch.setattr(exact, "PAIRS_WORTH_A_TREE", 0)
+    heights = np.r_[1, np.full(2000, np.exp(-1))]
+    far = np.sqrt(25 - 2 * (log_share + 1))
+    x = np.vstack([[5, 0], [-far, 0] + 0.001 * rng.normal(size=(2000, 2))])
+    points = 0.001 * rng.normal(size=(queries, 2))
+    sums = exact.ExactSums(Sources(Window("gaussian", np.ones(2)), x, heights), np.log(1e-3))
+    got = np.exp(sums.log_sums(points, np.full(queries, NO_ROW)))
+    assert_allclose(got, np.exp(-cdist(points, x, "sqeuclidean") / 2) @ heights, 1e-3)
 
 
 @pytest.mark.parametrize("log_floor", [exact.LOG_USEFUL_FLOOR - 0.1, exact.LOG_USEFUL_FLOOR, 3])
