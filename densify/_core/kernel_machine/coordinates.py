@@ -87,16 +87,19 @@ class OneHot:
     shares: Floats
     of_missing: Bools  # whether it marks the missing values of a numeric column
 
-    def of(self, x: Floats) -> Floats:
-        """A level with no indicator gets each indicator's mean, which favours none."""
-        indicators = np.empty((len(self.sources), len(x)))
+    def mark(self, x: Floats, zeros: Array) -> None:
+        """Writes the indicators. A level with none gets each one's mean, which favours none."""
         for source in np.unique(self.sources):
-            own, codes = self.sources == source, x[:, source]
-            levels = self.levels[own, None]
-            matches = np.where(levels == MISSING_LEVEL, np.isnan(codes), codes == levels)
-            known = matches.any(axis=0) | self.of_missing[own].any()
-            indicators[own] = np.where(known, matches, self.shares[own, None])
-        return indicators.T
+            own, codes = np.flatnonzero(self.sources == source), x[:, source]
+            if self.of_missing[own].any():
+                zeros[:, own] = np.isnan(codes)[:, None]
+                continue
+            codes = np.nan_to_num(codes, nan=MISSING_LEVEL)
+            own = own[np.argsort(self.levels[own])]
+            places = own[np.searchsorted(self.levels[own[:-1]], codes)]
+            known = self.levels[places] == codes
+            zeros[known, places[known]] = 1
+            zeros[np.ix_(~known, own)] = self.shares[own]
 
 
 @stored("machine-features", "numbers", "ramps", "indicators")
@@ -110,21 +113,17 @@ class Coordinates:
 
     def of(self, x: Floats, form: Form) -> Floats:
         """The coordinates of some rows: the numbers in this form, then the indicators."""
-        numbers = self.numbers.standard(x) if form == "standard" else self.numbers.mixed(x)
-        if form == "ramps":
-            numbers = self.ramps.of(numbers)
-        return np.hstack([numbers, self.indicators.of(x)])
+        coordinates = np.zeros((len(x), len(self.sources(form))))
+        self._write(x, form, coordinates)
+        return coordinates
 
     def of_table(self, x: Floats, form: Form) -> Array:
         """As `of`, in single precision and a block at a time, for a whole table."""
         width = len(self.sources(form))
         require_room(len(x), width, "leave out some columns")
-        coordinates = np.empty((len(x), width), np.float32)
-
-        def fill(block: slice) -> None:
-            coordinates[block] = self.of(x[block], form)
-
-        map_blocks(fill, spans(len(x), max(BLOCK_CELLS // max(width, 1), 256)), "Encoding")
+        coordinates = np.zeros((len(x), width), np.float32)
+        blocks = spans(len(x), max(BLOCK_CELLS // max(width, 1), 256))
+        map_blocks(lambda rows: self._write(x[rows], form, coordinates[rows]), blocks, "Encoding")
         return coordinates
 
     def sources(self, form: Form) -> Ints:
@@ -133,6 +132,13 @@ class Coordinates:
         if form == "ramps":
             numeric = numeric[self.ramps.columns]
         return np.concatenate([numeric, self.indicators.sources])
+
+    def _write(self, x: Floats, form: Form, zeros: Array) -> None:
+        numbers = self.numbers.standard(x) if form == "standard" else self.numbers.mixed(x)
+        if form == "ramps":
+            numbers = self.ramps.of(numbers)
+        zeros[:, : numbers.shape[1]] = numbers
+        self.indicators.mark(x, zeros[:, numbers.shape[1] :])
 
 
 def fit_coordinates(x: Floats, mass: Floats, is_category: Bools) -> Coordinates:

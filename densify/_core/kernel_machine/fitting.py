@@ -10,7 +10,7 @@ So every held-out prediction is made in a metric that was learned without the po
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -169,11 +169,12 @@ def best_ridge(problem: Problem, bases: Sequence[Basis]) -> tuple[float, tuple[T
     mass = sum(problem.points.mass[basis.test].sum() for basis in bases)
     errors: dict[float, float] = {}
 
-    @cache
     def error(step: int) -> float:
-        totals = map_blocks(partial(_squared_error, problem, RIDGES[step]), bases, "Tuning")
-        errors[RIDGES[step]] = float(sum(totals) / mass)
-        return errors[RIDGES[step]]
+        ridge = RIDGES[step]
+        if ridge not in errors:
+            totals = map_blocks(partial(_squared_error, problem, ridge), bases, "Tuning")
+            errors[ridge] = float(sum(totals) / mass)
+        return errors[ridge]
 
     best = RIDGES[_downhill(error, RIDGES.index(metric_learning.USUAL_RIDGE), len(RIDGES))]
     name = problem.design.name
@@ -252,20 +253,20 @@ def _products(problem: Problem, metric: Floats, landmarks: Basis, points: Ints) 
     mass = np.minimum(problem.points.mass[points], NYSTROM_RIDGE / LEAST_RIDGE)
     kernels = problem.kernel_values(metric, points, landmarks)
     columns = np.hstack([kernels, problem.targets[points]], dtype=kernels.dtype)
-    means = column_means(columns, mass)  # in double precision
-    columns -= means.astype(columns.dtype)
+    means = column_means(columns, mass.astype(columns.dtype))
+    columns -= means
     columns *= np.sqrt(mass[:, None], dtype=columns.dtype)
     products = (columns.T @ columns).astype(float)
     products[np.diag_indices(len(products))] *= 1 + ROUNDING_MARGIN
-    products += np.outer(mass.sum() * means, means)
+    products += mass.sum() * np.outer(means.astype(float), means)
     return np.asarray(products[: len(landmarks.points)])
 
 
 def _local_metric(residual: Problem, metric: Floats, train: Ints) -> Floats:
     """More rounds within a few neighbourhoods, where detail shows that a subsample cannot."""
-    rounds = round(LOCAL_ROUNDS * _effort(residual))
+    rounds, z = round(LOCAL_ROUNDS * _effort(residual)), residual.z[train]
     for number in range(rounds):
-        positions = stretched(residual.z, metric)
+        positions = stretched(z, metric)
         offset = (number + 0.5) / rounds
         parts = _neighbourhoods(residual, positions, train, LOCAL_FITS, offset)
         metric = metric_learning.next_metric(residual, metric, parts)
@@ -295,8 +296,11 @@ def _effort(problem: Problem) -> float:
 def _neighbourhoods(
     residual: Problem, positions: Array, among: Ints, count: int, offset: float = 0.5
 ) -> list[Ints]:
-    """The nearest points to a few, which are drawn in proportion to their squared residual."""
-    positions, residuals = positions[among], residual.targets[among][:, residual.points.tuned]
+    """The nearest points to a few, which are drawn in proportion to their squared residual.
+
+    The positions are those of the points `among` which to look.
+    """
+    residuals = residual.targets[among][:, residual.points.tuned]
     reached = np.cumsum(residual.points.mass[among] * np.vecdot(residuals, residuals))
     centres = np.searchsorted(reached, (np.arange(count) + offset) / count * reached[-1])
     distances = np.vecdot(positions, positions) - 2 * positions[centres] @ positions.T

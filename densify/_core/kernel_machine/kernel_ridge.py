@@ -8,11 +8,12 @@ Processes for Machine Learning, 2006, section 5.4.2).
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
-from densify._core.arrays import Array, Floats, Ints, spans
+from densify._core.arrays import Array, Floats, Ints, log, spans
 
 Kernel = Literal["exponential", "gaussian"]
 
@@ -23,15 +24,18 @@ RIDGE_RETRY = 4.0
 CACHED_CELLS = 1 << 17
 LEAST_BLOCK, MOST_BLOCKS = 32, 32  # rows in a block of the factorisation, and blocks
 TRIANGLE_STRIP = 256
+CORNER = 1e30  # far above any element of the inverse of K + Λ
 
 
 def kernel_matrix(kernel: Kernel, u: Array, v: Array) -> Array:
     """φ(‖uᵢ − vⱼ‖): exp(−r), or exp(−r²)."""
     left = np.column_stack([u, np.vecdot(u, u), np.ones(len(u), u.dtype)])
-    right = np.column_stack([-2 * v, np.ones(len(v), v.dtype), np.vecdot(v, v) + LEAST_DISTANCE**2])
-    matrix: Array = left @ -right.T  # −(‖u‖² − 2u·v + ‖v‖²), as one product
+    right = np.column_stack(
+        [2 * v, -np.ones(len(v), v.dtype), -np.vecdot(v, v) - LEAST_DISTANCE**2]
+    )
+    matrix = np.empty((len(u), len(v)), left.dtype)
     for block in spans(len(u), CACHED_CELLS // len(v)):
-        part = matrix[block]
+        part = np.matmul(left[block], right.T, out=matrix[block])  # −(‖u‖² − 2u·v + ‖v‖²)
         if kernel == "exponential":
             np.negative(np.sqrt(np.abs(part, out=part), out=part), out=part)
         np.exp(part, out=part)
@@ -42,8 +46,9 @@ def kernel_slopes(kernel: Kernel, matrix: Array) -> Array:
     """−φ′(r)/r up to a constant factor, from the values φ(r)."""
     if kernel == "gaussian":
         return matrix
-    distances = -np.log(np.maximum(matrix, np.finfo(matrix.dtype).tiny))
-    return np.asarray(matrix / np.maximum(distances, LEAST_DISTANCE))
+    distances = log(matrix)
+    np.maximum(np.negative(distances, out=distances), LEAST_DISTANCE, out=distances)
+    return np.asarray(np.divide(matrix, distances, out=distances))
 
 
 @dataclass(frozen=True)
@@ -120,8 +125,9 @@ def _solve(matrix: Array, targets: Floats, ridges: Floats, first_test: int) -> R
     inverses = []  # of the diagonal blocks of Uᵀ
     for block in blocks:
         done = upper[: block.start]
-        panel = upper[block, block.start :] - done[:, block].T @ done[:, block.start :]
-        inverses.append(np.linalg.inv(np.linalg.cholesky(panel[:, : len(panel)])))
+        panel = done[:, block].T @ done[:, block.start :]
+        np.subtract(upper[block, block.start :], panel, out=panel)
+        inverses.append(_inverse_factor(panel[:, : len(panel)]))
         np.matmul(inverses[-1], panel, out=upper[block, block.start :])
 
     innovations = upper[:, size:]
@@ -136,6 +142,23 @@ def _solve(matrix: Array, targets: Floats, ridges: Floats, first_test: int) -> R
     return RidgeFit(
         coefficients, inverse_factor, innovations[test].copy(), ridges[test], targets[test]
     )
+
+
+def _inverse_factor(matrix: Array) -> Array:
+    """L⁻¹, where LLᵀ is the matrix A.
+
+    The Cholesky factor of [[A, I], [I, cI]] has L⁻ᵀ below L, for any c that is large enough. That
+    is quicker than NumPy's inverse, which does not know that L is triangular.
+    """
+    size = len(matrix)
+    bordered = _border(size).copy()
+    bordered[:size, :size] = matrix
+    return np.linalg.cholesky(bordered)[size:, :size].T.astype(matrix.dtype)
+
+
+@cache
+def _border(size: int) -> Floats:
+    return np.asarray(np.kron([[0, 1], [1, CORNER]], np.eye(size)), float)
 
 
 def _lower_inverse(lower: Array, blocks: list[slice], inverses: list[Array]) -> Array:

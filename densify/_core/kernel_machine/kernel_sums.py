@@ -103,8 +103,8 @@ def partition(positions: Array, most: int, seed: int) -> tuple[PartitionTree, li
         middle = (first + stop) // 2
         direction = _long_direction(positions[evenly_spaced(rows, DIRECTION_POINTS)], rng)
         along = positions[rows] @ direction.astype(positions.dtype)
-        order = np.argsort(along, kind="stable")
         size = len(rows) * (middle - first) // (stop - first)
+        order = np.argpartition(along, [size - 1, size])
         tree.directions[middle - 1] = direction
         tree.thresholds[middle - 1] = along[order[size - 1 : size + 1]].mean()
         below, above = np.sort(rows[order[:size]]), np.sort(rows[order[size:]])

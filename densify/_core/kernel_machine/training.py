@@ -253,7 +253,9 @@ def stretched(z: Array, metric: Floats) -> Array:
 
 def in_bandwidths(positions: Array, centre: Floats, bandwidth: float) -> Array:
     """Centred, so that products keep their digits, and in the precision that they came in."""
-    return np.asarray((positions - centre.astype(positions.dtype)) / bandwidth)
+    offsets: Array = positions - centre.astype(positions.dtype)
+    offsets /= bandwidth
+    return offsets
 
 
 @dataclass(frozen=True)
@@ -285,11 +287,15 @@ class Problem:
         """Puts a kernel on each of these points, with a bandwidth that suits their spread."""
         points = np.concatenate([train, test])
         positions, mass = stretched(self.z[points], metric), self.points.mass[points]
-        typical_distance = np.sqrt(2 * variances(positions - positions[0], mass).sum())
+        spreads = variances(positions - positions[0], mass)
+        typical_distance = np.sqrt(2 * spreads.sum())
         centre = mass @ positions / mass.sum()
         bandwidth = float(self.design.bandwidth * typical_distance) or 1.0
         u = in_bandwidths(positions, centre, bandwidth)
-        return Basis(points, test, centre, bandwidth, u, kernel_matrix(self.design.kernel, u, u))
+        # In a small part of space, most indicators are constant.
+        varying = u.compress(spreads > 0, axis=1)
+        matrix = kernel_matrix(self.design.kernel, varying, varying)
+        return Basis(points, test, centre, bandwidth, u, matrix)
 
     def kernel_values(self, metric: Floats, points: Ints, basis: Basis) -> Array:
         """The values of a basis's kernels at other points."""
