@@ -3,11 +3,14 @@
 Arrow spells the ordinary cells, and hands the few that need care back to the printer.
 """
 
+from contextlib import suppress
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
 from densify._core.arrays import Bools, Floats, Ints
 from densify._data import arrow
@@ -29,11 +32,22 @@ _JSON_SPECIALS = b'"\\' + bytes(range(ord(" ")))
 
 def lines(printer: Printer, table: Results) -> memoryview:
     """The rows, each on its line."""
+    columns = [_cells(printer, column) for column in table.columns]
+    if not printer.as_json:
+        with suppress(pa.ArrowInvalid):  # A cell is in quotes.
+            return _plain_csv(columns)
     first, *separators = map(arrow.text_scalar, printer.separators(table.names))
-    pieces = [first]
-    for column, separator in zip(table.columns, separators, strict=True):
-        pieces += [_cells(printer, column), separator]
+    pieces = [first, *chain.from_iterable(zip(columns, separators, strict=True))]
     return arrow.text_bytes(pc.binary_join_element_wise(*pieces, arrow.text_scalar("")))
+
+
+def _plain_csv(columns: list[Cells]) -> memoryview:
+    """Arrow's CSV writer is five times as quick as its join, but cannot quote just some cells."""
+    rows = pa.RecordBatch.from_arrays(columns, names=[""] * len(columns))
+    options = arrow_csv.WriteOptions(include_header=False, quoting_style="none")
+    text = pa.BufferOutputStream()
+    arrow_csv.write_csv(rows, text, options)
+    return memoryview(text.getvalue())
 
 
 def _cells(printer: Printer, column: Column) -> Cells:

@@ -16,6 +16,7 @@ from densify._io.compression import compression_named
 
 STANDARD_OUTPUT = "-"
 COPY_BYTES = 1 << 20
+BYTES_WORTH_WRITING_EARLY = 1 << 18
 NEW_FILE_MODE = 0o666  # less the umask
 _DESCRIPTOR = re.compile(r"-|/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d+)")
 
@@ -56,6 +57,8 @@ class Destination:
             self._file.write(data)
             self._file.flush()
         self._is_empty = False
+        if self._final is not None and len(data) >= BYTES_WORTH_WRITING_EARLY:
+            _start_writing_to_disk(self._file, len(data))
 
     def write_packed(self, data: bytes | memoryview) -> None:
         """The bytes, compressed if the file's name asks for it."""
@@ -130,6 +133,13 @@ def commit_all(files: Iterable[Destination]) -> None:
         file.finish()
     for file in files:
         file.rename()
+
+
+def _start_writing_to_disk(file: BinaryIO, last_bytes: int) -> None:
+    """On this advice Linux writes in the background, which shortens the wait at the end."""
+    with suppress(AttributeError, OSError):
+        start = file.tell() - last_bytes
+        os.posix_fadvise(file.fileno(), start, last_bytes, os.POSIX_FADV_DONTNEED)
 
 
 def _unnamed(folder: Path) -> BinaryIO:
