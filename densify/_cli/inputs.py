@@ -144,10 +144,11 @@ class Inputs:
             raise OptionError("FILE and --query cannot both be standard input; name a file for one")
         if self.files.count(STANDARD_INPUT) > 1:
             raise OptionError("standard input (-) can be read only once")
-        for path in (*self.files, self.query):
-            if path and path != STANDARD_INPUT and not Path(path).exists():
+        paths = [path for path in (*self.files, self.query) if path and path != STANDARD_INPUT]
+        for path in paths:
+            if not Path(path).exists():
                 raise DensifyError(f"cannot read {path}: No such file or directory")
-        if save and any(Path(file).resolve() == Path(save).resolve() for file in self.files):
+        if save and any(Path(path).resolve() == Path(save).resolve() for path in paths):
             raise OptionError("--save would replace the data with the model; choose another name")
 
 

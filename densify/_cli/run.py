@@ -65,5 +65,6 @@ def started(line: CommandLine) -> Iterator[Run]:
 def _require_separate_files(paths: list[str | None]) -> None:
     named = [path or "-" for path in paths]
     written = [descriptor_of(path) or Path(path).resolve() for path in named]
-    if len(set(written)) < len(written) and Path(os.devnull) not in written:
+    kept = [file for file in written if file != Path(os.devnull)]
+    if len(set(kept)) < len(kept):
         raise OptionError("the table (-o), --save and --figure each need a file of their own")

@@ -76,9 +76,9 @@ def classify(line: CommandLine) -> None:
     """Runs `densify classify`."""
     request = line.request(ClassifyRequest)
     shared, report, toward = request.shared, request.shared.report, request.predictions.toward
+    _check_combinations(line, shared)
     spec = make_spec(CLASSIFIERS, shared.model or "knn", line.of(MODEL_SETTINGS))
     with started(line) as run:
-        _check_combinations(line, shared)
         if toward is not None and not request.predictions.explain:
             raise OptionError("--toward chooses the class of the reasons, so it needs --explain")
         if report == "coefficients" and (shared.load or spec.name not in ("logistic", "lda")):
@@ -125,9 +125,9 @@ def regress(line: CommandLine) -> None:
     """Runs `densify regress`."""
     request = line.request(RegressRequest)
     shared, report = request.shared, request.shared.report
+    _check_combinations(line, shared)
     spec = make_spec(REGRESSORS, shared.model or "kernel-machine", line.of(MODEL_SETTINGS))
     with started(line) as run:
-        _check_combinations(line, shared)
         if report != "rows":
             line.refuse("report", ["levels", "above"], "those add columns to the rows")
         if report == "coefficients" and (shared.load or spec.name != "linear"):
