@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from densify._display.charts import framing
-from densify._display.charts.axis import Axis
+from densify._display.charts.axis import Axis, clock_text, degree_text, nodes, number_text
 from densify._display.text import abbreviated, rough_percent
 
 
@@ -36,6 +36,24 @@ def frame(values, weights=None, scale="linear"):
         (Axis("", 0, 360, period=360), 3, {0: "0", 120: "120", 240: "240", 360: "360"}),
         (Axis("", 7.9, 9.1, "clock"), 3, {8: "08:00", 8.5: "08:30", 9: "09:00"}),
         (Axis("", -1, 3.2, ticked=(0.5, 2.5)), 2, {1: "1", 2: "2"}),
+        (Axis("", -12_000, -1), 3, {-10_000: "-10,000", -5000: "-5,000"}),
+        (Axis("", 0, 2e15), 2, {0: "0", 1e15: "1e+15", 2e15: "2e+15"}),
+        (Axis("", 0, 2e-6), 2, {0: "0", 1e-6: "0.000001", 2e-6: "0.000002"}),
+        (Axis("", 0.1, 0.3), 2, {0.1: "0.1", 0.2: "0.2", 0.3: "0.3"}),
+        (Axis("", 0.1 + 0.2, 0.5), 2, {0.3: "0.3", 0.4: "0.4", 0.5: "0.5"}),
+        (Axis("", 1, 10, "log"), 3, {1: "1", 2: "2", 5: "5", 10: "10"}),
+        (Axis("", 1, 10, "log"), 2, {1: "1", 3: "3", 10: "10"}),
+        (Axis("", -2, 5, "asinh"), 4, {-2: "-2", 0: "0", 2: "2", 4: "4"}),
+        (Axis("", 0, 10, "asinh"), 3, {0: "0", 1: "1", 3: "3", 10: "10"}),
+        (Axis("", 2, 200, "asinh"), 4, {10: "10", 100: "100"}),
+        (Axis("", 0, 7, period=7), 7, {day: str(day) for day in range(8)}),
+        (Axis("", 6, 12, period=24), 3, {6: "6", 8: "8", 10: "10", 12: "12"}),
+        (Axis("", 0, 1, period=1), 2, {0: "0", 0.5: "0.5", 1: "1.0"}),
+        (Axis("", 1, 2, period=24), 2, {1: "1.0", 1.5: "1.5", 2: "2.0"}),
+        (Axis("", 5, 18, "clock"), 3, {6: "06:00", 12: "12:00", 18: "18:00"}),
+        (Axis("", 0, 48, "clock"), 1, {0: "00:00", 24: "24:00", 48: "48:00"}),
+        (Axis("", -20, 20, "latitude"), 3, {-15: "15°S", 0: "0°", 15: "15°N"}),
+        (Axis("", 170, 190, "longitude"), 2, {170: "170°E", 180: "180°", 190: "170°W"}),
     ],
 )
 def test_ticks_are_round(axis, most, expected):
@@ -87,6 +105,61 @@ def test_a_value_has_the_digits_that_its_axis_needs():
     week = Axis("", days("2024-03-01"), days("2024-03-08"), "date")
     assert week.text(days("2024-03-02 08:15")) == "2024-03-02 08:15"
     assert replace(week, low=0).text(days("2024-03-02 08:15")) == "2024-03-02"
+
+
+def test_seconds_have_ticks_on_a_very_short_axis():
+    axis = Axis("", days("2024-03-01 05:00:03"), days("2024-03-01 05:00:50"), "date")
+    assert [text for _, text in axis.ticks(4)] == [f"2024-03-01 05:00:{s}" for s in (15, 30, 45)]
+
+
+def test_of_labels_with_no_room_the_first_and_the_last_remain():
+    assert [tick.value for tick in Axis("", 3, 97).ticks_within(4)] == [10, 90]
+
+
+def test_labels_need_room_where_they_are_closest():
+    axis = Axis("", 1, 10, "log")  # From 1 to 2 is 30% of it, and the longest label needs 5.
+    assert [tick.value for tick in axis.ticks_within(17)] == [1, 2, 5, 10]
+    assert [tick.value for tick in axis.ticks_within(16)] == [1, 3, 10]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (-0.0, "0"),
+        (-1234.56, "-1235"),
+        (0.000012346, "0.00001235"),
+        (1e-6, "0.000001"),
+        (1.23456e-7, "1.235e-07"),
+        (10_000, "10,000"),
+        (-123_456.7, "-123,457"),
+        (1e15, "1e+15"),
+    ],
+)
+def test_a_number_has_four_digits_and_its_whole_part(value, text):
+    assert number_text(value) == text
+
+
+def test_times_and_degrees_are_rounded_to_the_nearest():
+    assert clock_text(8 + 59.6 / 60) == "09:00"
+    assert degree_text(-360 - 1e-12, "EW", 3) == "0°"
+    assert Axis("", -90, 90, "latitude").text(-33.912) == "33.9°S"
+    assert Axis("", -1001, -1000).text(-1000.2163) == "-1000.216"
+    assert Axis("", 0, 14, "date").text(1.5) == "1970-01-02 12:00"
+
+
+def test_a_margin_is_a_share_of_the_length_on_the_page():
+    axis = Axis("x", scale="log").spanning([1000, 10, -5], 0.5)
+    assert (axis.label, axis.scale) == ("x", "log")
+    assert (axis.low, axis.high, axis.middle, axis.length) == pytest.approx((1, 1e4, 100, 9999))
+
+
+def test_an_axis_holds_its_ends_and_no_missing_value():
+    assert Axis("", 1, 2).holds([0.9, 1, 2, 2.1, np.nan]).tolist() == [0, 1, 1, 0, 0]
+
+
+def test_the_last_axis_of_a_grid_runs_fastest():
+    grid = nodes([Axis("", 0, 2), Axis("", 1, 100, "log")], 3)
+    np.testing.assert_allclose(grid, [[x, y] for x in (0, 1, 2) for y in (1, 10, 100)])
 
 
 def test_shares_are_never_rounded_to_none_or_all():
@@ -156,6 +229,8 @@ def test_the_note_counts_what_is_outside():
         ("linear", [0], (0, 1)),
         ("log", [8, 0], (4, 12)),
         ("date", [20_000], (19_999, 20_001)),
+        ("clock", [8], (7, 9)),
+        ("linear", [np.nan], (0.5, 1.5)),
     ],
 )
 def test_an_axis_of_one_value_still_has_a_length(scale, values, expected):
