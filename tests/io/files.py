@@ -3,9 +3,12 @@
 from pathlib import Path
 
 import openpyxl
+import pytest
 
+from densify import DensifyError
 from densify._io.reading import read_table
 from densify._io.request import Request
+from densify._setting_names import naming_flags
 
 
 def write_files(files):
@@ -30,3 +33,10 @@ def rows_of(table):
 def columns_of(*paths):
     table = read_table(paths, Request())
     return {name: column.texts() for name, column in zip(table.names, table.columns, strict=True)}
+
+
+def refusal(function, *arguments, **keywords):
+    """The message of its error, as a command words it."""
+    with naming_flags(), pytest.raises(DensifyError) as caught:
+        function(*arguments, **keywords)
+    return str(caught.value)

@@ -9,11 +9,16 @@ import pytest
 
 from densify import DensifyError
 from densify._data import cells
+from densify._data.arrow import from_texts
+from densify._data.arrow_columns import ArrowColumn
 from densify._data.columns import NumberColumn
+from densify._data.table import Origin
 from densify._io import source
 from densify._io.csv import arrow_reader
+from densify._io.csv.dialect import NO_DELIMITER, SPACES, WIDE_SPACES
 from densify._io.reading import read_batches, read_table
-from densify._io.request import Needed, Request
+from densify._io.request import Expected, Needed, Request
+from densify._io.source import Block
 
 
 @pytest.fixture
@@ -145,3 +150,93 @@ def test_a_batch_pickles_to_about_its_own_size(scratch, as_large):
         "100",
         "t.csv, line 401, column 'y'",
     )
+
+
+def cut(text, delimiter, width=2):
+    """The rows with `/` between their cells, or None if Arrow leaves the block to Python."""
+    got = arrow_reader.cut_block(Block.of(text.split("\n"), 1), delimiter, width, range(width))
+    if got is None:
+        return None
+    columns, blank = got
+    rows = list(zip(*(column.texts() for column in columns.values()), strict=True))
+    assert blank.tolist() == [not any(row) for row in rows]
+    return list(map("/".join, rows))
+
+
+@pytest.mark.parametrize(
+    ("text", "delimiter", "width", "rows"),
+    [
+        ("1\t\t2\n\t3\t4", SPACES, 2, ["1/2", "3/4"]),
+        ("  New York  8  \nOslo \t1", WIDE_SPACES, 2, ["New York/8", "Oslo/1"]),
+        ("a, b\nc;d", NO_DELIMITER, 1, ["a, b", "c;d"]),
+        ("\n1,\n,2\n , ", ",", 2, ["/", "1/", "/2", "/"]),
+        ("a\xa0,b\nc,d ", ",", 2, ["a/b", "c/d"]),
+        ('"a ""b""","c"\n"",d', ",", 2, ['a "b"/c', "/d"]),
+        ('"a"\n"b"', ",", 1, ["a", "b"]),
+        ("1,2,,\n3,4,,", ",", 2, ["1/2", "3/4"]),
+        ("1,2,,\n3,4,,5", ",", 2, None),
+        ("1§2", "§", 2, None),
+        ("1\n2", ",", 2, None),
+        ("\n", ",", 2, None),
+        ("1,2\n3", ",", 2, None),
+        ('1,"a\nb"\n2,c', ",", 2, None),
+        ('1,a\n2,"b', ",", 2, None),
+        ('1,a\n2, "b"', ",", 2, None),
+        (' "a",1\nb,2', ",", 2, None),
+        ('"a  b" 1', SPACES, 2, None),
+        ('"a  b"  1', WIDE_SPACES, 2, None),
+        ('a\n""', ",", 1, None),
+        ("1," + "a" * 140_000, ",", 2, None),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_which_blocks_arrow_cuts(text, delimiter, width, rows):
+    assert cut(text, delimiter, width) == rows
+
+
+@pytest.mark.parametrize(
+    ("texts", "origin", "numbers"),
+    [
+        (["1.23456", "7.00000"], {}, [1.23456, 7]),
+        (["1.75000000000", "7"], {}, [1.75, 7]),
+        (["1.23456789012", "-"], {"na": frozenset("-")}, [1.23456789012, np.nan]),
+        (["1.2345", "7.0000"], {}, None),
+        (["1.23456", "7.00000"], {"decimal": ","}, None),
+        (["250.125", "300.500"], {}, None),
+        (["1.00000", "7.00000"], {}, None),
+        (["1.23456", "unknown"], {}, None),
+        (["1.23456", "-1.5e200"], {}, None),
+    ],
+)
+def test_only_long_decimals_lose_their_spelling(texts, origin, numbers):
+    column = ArrowColumn.of_texts(from_texts(texts))
+    held = arrow_reader.as_numbers_if_measured(column, Origin(**origin))
+    if numbers is None:
+        assert held is column
+    else:
+        np.testing.assert_equal((held.values, held.exact), (np.array(numbers), True))
+
+
+@pytest.mark.parametrize(
+    ("header", "is_query", "whole", "text"),
+    [
+        ("x1,x2\n", True, True, "0.5"),
+        ("", False, True, "0.5"),
+        ("", True, True, "0.5000000"),
+        ("x1,x2\n", False, False, "0.5000000"),
+    ],
+)
+def test_a_stream_and_a_query_matched_by_position_keep_their_spelling(
+    header, is_query, whole, text, scratch, as_large
+):
+    Path("t.csv").write_text(header + "0.5000000,7\n" * 3)
+    as_large()
+    expected = Expected(("x1", "x2"), frozenset(), None) if is_query else None
+    [table] = read_batches(["t.csv"], Request(expected=expected, needed=Needed(), whole=whole))
+    assert table.columns[0].texts() == [text] * 3
+
+
+def test_measurements_are_held_as_numbers_once_a_repeated_header_is_gone(scratch, as_large):
+    Path("t.csv").write_text("x\n0.50000000000\n" * 2)
+    as_large()
+    assert read_table(["t.csv"], Request(needed=Needed())).columns[0].texts() == ["0.5"] * 2

@@ -1,13 +1,20 @@
 """The judgements that find a delimiter, a decimal mark, titles, a header and units."""
 
+import math
+
 import pytest
 
 from densify import DensifyError
-from densify._data.table import Origin
 from densify._io.csv.dialect import (
+    HEADER_WIDTH_WEIGHT,
     NO_DELIMITER,
+    NUMBER_REWARD,
+    ONE_COLUMN_PENALTY,
     SPACES,
+    SPACES_PENALTY,
     WIDE_SPACES,
+    _is_uncut,
+    _merit,
     find_decimal_mark,
     find_delimiter,
     sample_rows,
@@ -16,8 +23,7 @@ from densify._io.csv.dialect import (
     usual_width,
 )
 from densify._io.csv.extra_headers import second_headers, without_repeats, without_units
-from densify._io.csv.layout import column_names, is_header, skip_that_fits, sniff
-from densify._io.request import Expected, ReadOptions
+from densify._io.csv.layout import column_names, is_header
 from tests.data.tables import heard
 
 NUMBERS = "\n1.5,2,3\n4.5,5,6\n7.5,8,9\n2.5,3,4\n5.5,6,7"
@@ -63,6 +69,16 @@ def test_the_usual_width_is_that_of_the_later_rows_and_else_the_widest():
         ("1,5\t2,5\n3,5\t4,5", None, "\t"),
         ("1,5 2,5\n3,5 4,5", None, SPACES),
         ("1 \t2\n3 4\n5 6", None, SPACES),
+        ("x\t\ty\n1.5\t\t2\n1234567.5\t3\n2345678.5\t4", None, SPACES),
+        ("x\ty\tz\n1\t\t2\n3\t4\t5", None, "\t"),
+        ("2024-03-09 10:00,a\n2024-03-10 11:00,b", None, ","),
+        ("Mar 9, 2024\n\nMar 10, 2024\n\n", None, NO_DELIMITER),
+        ("08:15 pm\n09:30 pm", None, NO_DELIMITER),
+        ("seen at\n2024-03-09 10:00 CET\n2024-03-10 11:00 [Europe/Berlin]", None, NO_DELIMITER),
+        ("month sales\nJan 12\nFeb 14", None, SPACES),
+        ("2024-02-13 1234\n2024-02-14 1250", None, SPACES),
+        ("13/02/24,1234\n14/02/24,1250", None, ","),
+        ("Jan 12\nFeb 14\nMar 11\nAll 37", None, SPACES),
         ("New York  8\nOslo      1\nSan Jose  2", None, WIDE_SPACES),
         ("New York,8\nSan Jose,2", None, ","),
         ("name\nNew York\nSan Jose\nOslo", None, NO_DELIMITER),
@@ -87,6 +103,58 @@ def test_delimiters(text, decimal, delimiter):
 
 
 @pytest.mark.parametrize(
+    ("text", "delimiter", "merit"),
+    [
+        ("a,b\n1,NA\n2,c;d", ",", HEADER_WIDTH_WEIGHT + (2 * NUMBER_REWARD - 1) / 5),
+        ("NA,NA", ",", HEADER_WIDTH_WEIGHT),
+        ("a b\np q", SPACES, HEADER_WIDTH_WEIGHT - SPACES_PENALTY),
+        ("a  b\np  q", WIDE_SPACES, HEADER_WIDTH_WEIGHT - SPACES_PENALTY),
+        ("a\np", NO_DELIMITER, HEADER_WIDTH_WEIGHT - ONE_COLUMN_PENALTY),
+        ("a\np", ";", -math.inf),
+        (";;", ";", -math.inf),
+        ("Title\na,b\np,q\nr,s", ",", HEADER_WIDTH_WEIGHT * 3 / 4),
+        ("Title\n\n1,2,3\n4,5,6", ",", HEADER_WIDTH_WEIGHT * 2 / 3 + NUMBER_REWARD),
+        ("Title\n1,2,3\n4,5,6", ",", 2 / 3 + NUMBER_REWARD * 6 / 7),
+    ],
+)
+def test_a_delimiter_s_merit_is_even_rows_and_clean_cells(text, delimiter, merit):
+    assert _merit(text.split("\n"), delimiter) == pytest.approx(merit)
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "whole", "uncut"),
+    [
+        ("\t", ["a, b", "a 1", "1,234", "-1,5e3", ",5"], ["a;b", "a|b", "a,b", "a,", "1 -2"]),
+        (SPACES, ["a"], ["a\tb"]),
+        (NO_DELIMITER, ["New York", "1,5"], ["a, b", "a 1", "a  b", "1 2"]),
+    ],
+)
+def test_cells_that_look_like_several(delimiter, whole, uncut):
+    assert [cell for cell in whole + uncut if _is_uncut(cell, delimiter)] == uncut
+
+
+@pytest.mark.parametrize(
+    ("text", "delimiter", "cells"),
+    [
+        ("# x y\n\t1\t \t2 ", SPACES, [["x", "y"], ["1", "2"]]),
+        ("#  a b  c\n  1\t\t2  ", WIDE_SPACES, [["a b", "c"], ["1", "2"]]),
+        ('#, "a,b"', ",", [["#", "a,b"]]),
+        ('1,"a\n2,b"\n3,c', ",", [["1", "a"], ["2", 'b"'], ["3", "c"]]),
+    ],
+)
+def test_the_cells_of_the_first_rows(text, delimiter, cells):
+    assert [row.cells for row in rows_of(text, delimiter)] == cells
+
+
+@pytest.mark.parametrize(
+    ("text", "recurring"), [("08:15\nlate\n9:30 pm", 1), ("08:15\nlate", 0), ("late\n08:15", 0)]
+)
+def test_a_time_of_day_recurs_only_in_another(text, recurring):
+    row, *below = rows_of(text)
+    assert row.recurring(below) == recurring
+
+
+@pytest.mark.parametrize(
     ("text", "delimiter", "mark"),
     [
         ("1,5\t2,5\t3.5", "\t", ","),
@@ -108,6 +176,11 @@ def test_decimal_marks(text, delimiter, mark):
         ('1 "a\nb"c', SPACES, True),
         ('1\t"a\nb"c', SPACES, True),
         ('"a"b,"c\nd"', ",", False),
+        ('"p","a\nb" c', ",", True),
+        ('1  "a\nb"c', WIDE_SPACES, True),
+        ('1  "a\nb"  c', WIDE_SPACES, False),
+        ('1|"a ""b""\nc"|d', "|", False),
+        ('1,"a\n2,b\nc,d"', ",", False),
         ('1,"a\n\n2,b"', ",", True),
         ('1,"a\nNA,b\n2,c"', ",", True),
         ('1,"a\nNA,b"', ",", False),
@@ -151,6 +224,20 @@ def test_a_stray_quote_is_told_from_a_cell_of_several_lines(text, delimiter, swa
         ("Title\na,b\np,q\nr,s", 1),
         ("5\nx\n1\n2", 0),
         ("Title\n\nAnother\n\na,b", 2),
+        ("a,b\n\n1,2,,\n3,4,,", 0),
+        ("1,2\n" + NUMBERS, 0),
+        ("5\n\nx\n1\n2", 0),
+        ("a,b,c\n\noops,2,3" + NUMBERS, 0),
+        ("a,b,c\n\nnote" + NUMBERS, 0),
+        ("a,b\n\np,q\nr,s", 0),
+        ("Made by,us,today\na,b,c" + NUMBERS, 0),
+        ("# a,b,c" + NUMBERS, 0),
+        ("Title,\na,b\n1,2\n3,4", 1),
+        (",b\na,c\n1,2\n3,4", 0),
+        ("Title,,\na,b,c\np,q,r\ns,t,u", 1),
+        (",Title,\na,2019,2020" + NUMBERS, 1),
+        ("a,,\np,1,2\nq,3,4", 0),
+        (",Title,\n,1,2\n,3,4", 1),
     ],
 )
 def test_the_table_starts_below_its_titles(text, start):
@@ -195,6 +282,14 @@ def reading_of(text):
         ("1,2\n4.5,5.5\n7.5,8.5", "data"),
         (",0,1,2\n0,4,5,6\n1,7,8,9", "names"),
         (",1,2,3\n0,4,5,6\n1,7,8,9", "data?"),
+        ("0,1,2\n4,5,6\n7,8,9", "data?"),
+        ("0,1\n4.5,5.5\n7.5,8.5", "data?"),
+        ("1800,2100\n5,6\n7,8", "data?"),
+        ("1799,1800\n5,6\n7,8", "data"),
+        ("2019,2020\n2001,5\n2003,6", "data"),
+        ("2019,2020\n2001,5\n7,6", "data?"),
+        ("a,950,1050,1000\n1,2,3,4\n5,6,7,8", "refused"),
+        ('a,"9,5","9,75",10\n1,2,3,4\n5,6,7,8', "names"),
         ("a,b,c\np,q,r", "names"),
         ("a,b,c\na,q,r", "names?"),
         ("a,b\na,q", "names?"),
@@ -223,6 +318,10 @@ def test_whether_the_first_row_holds_names(text, reading):
         ("a\n1,\n2,", True, ["a"]),
         ("a\n1,5", True, ["a"]),
         ("5\n0,5\n1,7", False, ["x1"]),
+        ("a,b\n0,5\n1,7", True, ["a", "b"]),
+        ("a,b\n1,\n2,", True, ["a", "b"]),
+        ('a\n"7",5\n"3",', True, ["", "a"]),
+        ('a\n"p",5', True, ["a"]),
     ],
 )
 def test_the_names_of_the_columns(text, headed, names):
@@ -243,6 +342,11 @@ def test_the_names_of_the_columns(text, headed, names):
         ("a,b,c\n1,2,3\nd,e,f\nmm,kg,s" + NUMBERS, []),
         ("a,b,c\nmm,kg,7" + NUMBERS, []),
         ("a,b\nmm,kg", []),
+        ("Title\nminutes\n1\n2", []),
+        ("wait\n[minutes]\n1\n2", [1]),
+        ("a,b,c\nmm,kg,s\n1,2,3", [1]),
+        ("a,b,c\nmm,kg,s\np,q,r\n1,2,3\n4,5,6", [1, 2]),
+        ("a,b,c\nmm,kg,s\np,q,r\nt,u,v\n1,2,3", []),
     ],
 )
 def test_rows_of_units(text, dropped):
@@ -260,6 +364,15 @@ def test_rows_of_units(text, dropped):
         ("1,2,3\nmm,kg,s" + NUMBERS, []),
         ("[mm],[kg]", ["notice"]),
         ("mm,kg", []),
+        ("Age,Pay", []),
+        ("Age,Pay,Size" + NUMBERS, ["warning"]),
+        ("mm,other," + NUMBERS, ["warning"]),
+        ("mm,-,–" + NUMBERS, ["notice"]),
+        ("mm,kg,s\n-,—,–" + NUMBERS, ["notice"]),
+        ("mm,kg,$5" + NUMBERS, []),
+        ("m\n1\n2\n3\nm", []),
+        ("m\np\nq", []),
+        ("mm,kg,s\nm,g,h\ncm,t,d\nkm,oz,yr" + NUMBERS, ["notice"] * 3),
     ],
 )
 def test_rows_between_the_header_and_the_data(text, told):
@@ -281,106 +394,9 @@ def test_rows_between_the_header_and_the_data(text, told):
         ("a,1\na,1\n2,3", []),
         ("a,b\np,1\nq,2\nr,3\nq,2", []),
         ("Run,7\na,b\n1,2\na,b\n3,4", [3]),
+        ("Title\na,b\nmm,kg\n1,2\nTitle\na,b\nmm,kg\n3,4", [4, 5, 6]),
     ],
 )
 def test_later_copies_of_the_first_rows(text, dropped):
     rows = rows_of(text)
     assert without_repeats(rows) == [row for row in rows if row.line not in dropped]
-
-
-def query_of(names, categories="", delimiter=","):
-    return Expected(
-        tuple(names.split()), frozenset(categories.split()), Origin(delimiter=delimiter)
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "skip"),
-    [
-        ("7,8\nx,y\n1,2", 1),
-        ("Title\n1,2", 1),
-        ("Run,7,b\n1,2", 1),
-        ("x,y\n1,2", None),
-        ("X,other\n1,2", None),
-        ("3,4\n1,2", None),
-        ("red,big\n1,2", None),
-        ("Title", None),
-    ],
-)
-def test_a_query_s_lines_are_skipped_only_if_they_hold_no_names_or_data(text, skip):
-    assert skip_that_fits(rows_of(text), 1, query_of("x y", "red")) == skip
-
-
-@pytest.mark.parametrize(
-    ("text", "start", "names"),
-    [
-        ("x\nx,y\n1,2", 1, ("x", "y")),
-        ("x,y\ny,other\n1,2", 0, ("x", "y")),
-        ("y,1\nz,2\ny,3", 0, ("x1", "x2")),
-        ("y,z,1\nq,r,2", 0, ("y", "z", "1")),
-        ("spam,big\nham,small", 0, ("x1", "x2")),
-        ("1,2\n3,4\nx,y\n5,6", 0, ("x1", "x2")),
-        ("x,,z\nham,a,b\nx,y,z", 0, ("x", "", "z")),
-    ],
-)
-def test_a_query_s_header_is_the_row_with_the_training_names(text, start, names):
-    layout, _ = sniff("q", text.split("\n"), ReadOptions(), query_of("x y spam", "spam ham"))
-    assert (layout.start, layout.names) == (start, names)
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "expected", "dialect"),
-    [
-        ("x;y\n1,234;2", {}, None, (";", ",", False, True)),
-        ("x;y\n1,25;2", {}, None, (";", ",", False, False)),
-        ("x;y\n1,234;2", {"decimal": "."}, None, (";", ".", True, False)),
-        ("sep=;\nx,y\n1,2", {"delimiter": ","}, None, (",", None, False, True)),
-        ("sep=;\nx;y\n1;2", {"delimiter": ","}, query_of("x y"), (";", None, False, True)),
-        ("x,y\n1,2", {"decimal": ","}, query_of("x y", "", ";"), (",", None, False, True)),
-        ('x,y\n"1,234",2', {"decimal": ","}, query_of("x y"), (",", ",", True, False)),
-        ("x;y\n1,234;2", {"decimal": "."}, query_of("x y"), (";", ",", False, True)),
-        ("x\n1:2", {"delimiter": ";"}, query_of("x"), (";", None, False, True)),
-        ("1,5\n2,5", {"decimal": ","}, query_of("x"), (NO_DELIMITER, ",", True, False)),
-    ],
-)
-def test_the_dialect_of_a_file_or_its_query(text, options, expected, dialect):
-    _, origin = sniff("t", text.split("\n"), ReadOptions(**options), expected)
-    assert (
-        origin.delimiter,
-        origin.decimal,
-        origin.decimal_given,
-        origin.decimal_guessed,
-    ) == dialect
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "told"),
-    [
-        ("Title\nand more\n\na,b\n1,2\n3,4\n5,6", {}, "notice: t: skipped 2 title rows"),
-        ("1,2\n3,4", {}, "notice: t has no header, so its columns are x1, x2, …"),
-        ("1,2\n3,4", {"header": False}, ""),
-        (
-            "\nTitle\na,b\nmm,kg\n1,2",
-            {"skip_rows": 2},
-            "notice: t, line 4: skipped a row of units, 'mm', 'kg'",
-        ),
-        ("x\n1,5\n2,5", {"decimal": ","}, ""),
-        ("x\n1,5\n2,05", {}, ""),
-        ("x", {}, ""),
-    ],
-)
-def test_what_is_said_of_a_layout(text, options, told):
-    assert heard(sniff, "t", text.split("\n"), ReadOptions(**options), None)[1] == told
-
-
-def test_the_user_s_word_on_the_layout_is_final():
-    def layout_of(text, **options):
-        return sniff("t", text.split("\n"), ReadOptions(**options), None)[0]
-
-    assert layout_of("Title,,\na,b,c" + NUMBERS, skip_rows=0).names == ("Title", "", "")
-    assert len(layout_of("a,b\n1,2\na,b", header=False).data) == 3
-    assert layout_of("-,2\n1,3\n4,5", na=("-",)).names == ("x1", "x2")
-    assert layout_of("a,b,c\n1,p,q\n2,r,s").worded == [False, True]
-    assert layout_of("a,b").worded == [False, False]
-    with pytest.raises(DensifyError, match="no rows after skip_rows="):
-        layout_of("a,b\n1,2", skip_rows=2)

@@ -12,7 +12,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import densify
-from densify._io.frames import as_column, as_table, category_names, label_type, with_role
+from densify._data.results import Results
+from densify._io.frames import as_column, as_frame, as_table, category_names, label_type, with_role
 
 CONTAINERS = {"polars": pl.from_pandas, "arrow": pa.Table.from_pandas}
 
@@ -159,6 +160,13 @@ def texts_of(table):
             "",
             {"x1": ["1", "3"], "x2": ["", "4"]},
         ),
+        (
+            pl.DataFrame({"a": [[1, 2]], "b": [2**60 + 1]}),
+            "",
+            {"a": ["[1, 2]"], "b": [str(2**60 + 1)]},
+        ),
+        (pa.array([3, 4]), "", {"x1": ["3", "4"]}),
+        (pl.Series("v", [3, 4]), "", {"v": ["3", "4"]}),
         (np.full((1, 200), "a"), "", {f"x{j + 1}": ["a"] for j in range(200)}),
     ],
 )
@@ -194,6 +202,14 @@ def test_data_that_is_no_table(convert, x, message):
         (pd.Series([np.array(["a"]), np.nan]), ['["a"]', ""]),
         (pd.Series([np.array([1]), [np.int8(2)]]), ["[1]", "[2]"]),
         (pd.Series([np.eye(1, dtype=int)]), ["[[1]]"]),
+        (pd.Series([(np.int8(1), (np.int8(2),)), "a"]), ["[1, [2]]", "a"]),
+        (pd.Series([{"a": 1}, None]), ['{"a": 1}', ""]),
+        (np.array([90, "NaT"], "m8[m]"), ["5400 s", ""]),
+        (
+            np.array(["2024-03-09", "2024-03-09T10:30"], "M8[m]"),
+            ["2024-03-09T00:00:00", "2024-03-09T10:30:00"],
+        ),
+        ((0.5, -(2**60) - 1), ["0.5", str(-(2**60) - 1)]),
         (pd.Series([(1, 2), np.nan]), ["[1, 2]", ""]),
     ],
 )
@@ -229,3 +245,18 @@ def test_only_columns_typed_as_categories_are_named_as_such():
     frame = pd.DataFrame({"a": ["p"], "b": pd.Categorical(["q"]), "c": [1]})
     assert category_names(frame) == category_names(pa.table(frame)) == ("b",)
     assert category_names(frame.to_numpy()) == ()
+
+
+def test_only_a_frame_or_a_named_series_has_a_header():
+    held = [[1], np.ones((1, 2)), pd.Series([1]), pd.Series([1], name="v"), pa.table({"v": [1]})]
+    assert [as_table(x).origin.headed for x in held] == [False, False, False, True, True]
+
+
+@pytest.mark.parametrize(("columns", "value"), [(100, 0.1), (101, float(np.float32(0.1)))])
+def test_float32_is_read_as_it_prints_only_up_to_a_hundred_columns(columns, value):
+    assert as_table(np.full((2, columns), 0.1, np.float32)).columns[-1].array()[1] == value
+
+
+def test_results_become_a_frame_in_their_own_order():
+    frame = as_frame(Results.of({"p": np.array([0.5]), "kind": ["a"]}))
+    assert list(frame.to_dict("list").items()) == [("p", [0.5]), ("kind", ["a"])]

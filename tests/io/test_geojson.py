@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 
 import densify
 from densify._core.answers import contours
+from densify._data.results import Results
+from densify._io.geojson import feature_collection
 from tests.core.densities.globe import PLACES, R, as_csv, placed
 
 
@@ -136,3 +138,27 @@ def test_the_command_writes_the_table_as_properties(cli):
 def test_a_table_with_no_shapes_is_refused(command, words, cli):
     got = cli(command)
     assert got.status == 2 and words in got.err and not list(Path().glob("*.geojson"))
+
+
+@pytest.mark.parametrize(("precision", "third"), [(None, 0.333333333333), (2, 0.33)])
+def test_the_precision_rounds_the_properties_and_not_the_point(precision, third):
+    table, point = Results.of({"p": np.array([1 / 3])}), np.array([1 / 3, 2 / 3])
+    assert json.loads(feature_collection(table, [point], precision))["features"] == [
+        {
+            "type": "Feature",
+            "properties": {"p": third},
+            "geometry": {"type": "Point", "coordinates": [1 / 3, 2 / 3]},
+        }
+    ]
+
+
+@pytest.mark.parametrize(
+    ("x", "y"), [([0, 0.3, 30], [0, 20, 50]), ([0, 20, 50], [0, 0.3, 30])], ids=["x", "y"]
+)
+def test_vertices_are_rounded_far_below_the_finest_step(x, y):
+    values = np.full((3, 3), -1.0)
+    values[1, 1] = 6  # The contour lies 6/7 of the way to each neighbour.
+    grid = contours.ContourGrid(np.array(x, float), np.array(y, float), values)
+    [(_, shape)] = shapes(json.loads(feature_collection(Results.of({"n": [1]}), [[grid]], 2)))
+    corners = [(own[1] + 6 * own[end]) / 7 for end in (0, 2) for own in (x, y)]
+    assert_allclose(shape.bounds, np.round(corners, 7), rtol=0, atol=1e-12)

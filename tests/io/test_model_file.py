@@ -1,6 +1,8 @@
 import json
+import os
 import re
-from dataclasses import dataclass
+import zipfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,9 @@ from numpy.testing import assert_allclose
 
 import densify
 from densify import _limits
-from densify._io.model_files import VERSION, all_record_kinds
+from densify._io import model_files
+from densify._io.model_files import VERSION, all_record_kinds, load_model, model_bytes
+from tests.io.files import refusal
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 # The machine's sums are in single precision, which differs a little between processors.
@@ -121,3 +125,70 @@ def test_a_file_that_unpacks_past_the_limit(monkeypatch):
 def test_a_model_for_another_command(cli):
     got = cli("parzen iris.csv --load", FIXTURES / "v1" / "lda.npz")
     assert (got.status, "densify classify" in got.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("version", "message"),
+    [
+        (0, "m.npz is not a densify model file, or is cut or damaged; save the model again"),
+        (
+            VERSION + 1,
+            f"m.npz: this model has format version {VERSION + 1}, newer than the {VERSION} that "
+            f"densify {densify.__version__} reads; upgrade densify",
+        ),
+    ],
+)
+def test_a_version_out_of_range(version, message, scratch):
+    assert refusal(load_model, rewritten(lambda head, _: head.update(version=version))) == message
+
+
+def test_a_missing_file_and_a_lack_of_memory_are_no_damage(scratch, monkeypatch):
+    def run_out(file):
+        raise MemoryError
+
+    assert refusal(load_model, "m") == "cannot read the model m: No such file or directory"
+    monkeypatch.setattr(model_files, "_read", run_out)
+    with pytest.raises(MemoryError):
+        load_model(FIXTURES / "v1" / "knn.npz")
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="names a pipe")
+def test_a_model_can_come_through_a_pipe(scratch):
+    densify.fit_parzen([0], bandwidth=1).save("m")
+    ours, theirs = os.pipe()
+    os.write(theirs, Path("m").read_bytes())
+    os.close(theirs)
+    assert_allclose(densify.load(f"/dev/fd/{ours}").density([0]), (2 * np.pi) ** -0.5)
+    os.close(ours)
+
+
+def test_a_file_names_its_format_and_release_and_holds_no_time(scratch):
+    densify.fit_parzen([0], bandwidth=1).save("m")
+    head = header("m")
+    assert head.pop("model")["record"] == "density-model"
+    assert head == {"format": "densify-model", "version": VERSION, "densify": densify.__version__}
+    with zipfile.ZipFile("m") as archive:
+        assert {member.date_time for member in archive.infolist()} == {(1980, 1, 1, 0, 0, 0)}
+
+
+def test_a_model_that_could_not_be_loaded_is_not_saved(scratch, monkeypatch):
+    model = load_model(FIXTURES / "v1" / "knn.npz")
+    Path("m").write_bytes(model_bytes(model))
+    with zipfile.ZipFile("m") as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    monkeypatch.setattr(_limits, "MODEL_BYTES", size)
+    assert type(load_model("m")) is type(model)
+    monkeypatch.setattr(_limits, "MODEL_BYTES", size - 1)
+    assert refusal(model_bytes, model).endswith("; fit fewer rows or columns")
+    assert refusal(load_model, "m") == (
+        f"m: {size:,} bytes of unpacked model are past the limit of {size - 1:,}; "
+        "densify did not save it"
+    )
+
+
+def test_one_group_with_other_columns_is_damage(scratch):
+    model = load_model(FIXTURES / "v1" / "grouped-density.npz")
+    *others, last = model.densities
+    wider = replace(last, rows=np.column_stack([last.rows, last.rows]))
+    Path("m").write_bytes(model_bytes(replace(model, densities=(*others, wider))))
+    assert "cut or damaged" in refusal(load_model, "m")

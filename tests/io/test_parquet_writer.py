@@ -11,15 +11,16 @@ from densify._data.arrow_columns import ArrowColumn
 from densify._data.results import Results
 from densify._io import parquet_writer
 from densify._io.destination import Destination
+from tests.io.files import refusal
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
 
-def written(batches, precision=None):
-    with closing(Destination("out")) as file:
+def written(batches, precision=None, name="out"):
+    with closing(Destination(name)) as file:
         parquet_writer.write_parquet(batches, precision, file)
         file.commit()
-    return pq.ParquetFile("out")
+    return pq.ParquetFile(name)
 
 
 @pytest.mark.parametrize(("precision", "third"), [(None, 1 / 3), (2, 0.33)])
@@ -55,3 +56,30 @@ def test_a_later_batch_of_blanks_changes_no_type(monkeypatch):
     monkeypatch.setattr(parquet_writer, "GROUP_ROWS", 1)
     file = written([Results.of({"x": [1]}), Results.of({"x": [""]})])
     assert file.read()["x"].to_pylist() == [1, None]
+
+
+def test_floats_are_stored_plainly_and_the_rest_is_packed():
+    group = written([Results.of({"x": [0.5], "kind": ["a"]})]).metadata.row_group(0)
+    stored = [(own.compression, own.has_dictionary_page) for own in map(group.column, range(2))]
+    assert stored == [("UNCOMPRESSED", False), ("SNAPPY", True)]
+
+
+@pytest.mark.parametrize(("limit", "size"), [("GROUP_ROWS", 2), ("GROUP_BYTES", 16)])
+def test_small_batches_add_up_to_row_groups(limit, size, monkeypatch):
+    monkeypatch.setattr(parquet_writer, limit, size)
+    cells = (ArrowColumn.of_cells(pa.array([n], pa.int64())) for n in range(5))
+    file = written(Results.of({"x": own}) for own in cells)
+    groups = map(file.read_row_group, range(file.num_row_groups))
+    assert [group["x"].to_pylist() for group in groups] == [[0, 1], [2, 3], [4]]
+
+
+def test_a_packed_file_names_the_column_that_it_cannot_widen(monkeypatch):
+    monkeypatch.setattr(parquet_writer, "GROUP_ROWS", 1)
+    batches = (
+        Results.of({"kind": ["a"] * len(values), "x": ArrowColumn.of_cells(pa.array(values))})
+        for values in ([1], [None, 2.5])
+    )
+    assert refusal(written, batches, name="out.gz") == (
+        "column 'x' changes from int64 to double after out.gz was begun; "
+        "name a plain Parquet file with --output"
+    )

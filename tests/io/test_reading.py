@@ -1,6 +1,8 @@
 """Several files, and several batches of one file, as one table."""
 
+import gzip
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -8,14 +10,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from densify import DensifyError
+from densify import DensifyError, _limits
 from densify._data import cells
+from densify._feedback import Listener, listening
 from densify._io import parquet, source
 from densify._io.csv.extra_headers import HeadingFilter, RepeatFilter
 from densify._io.reading import input_files, read_batches, read_parts, read_table
 from densify._io.request import Expected, Needed, ReadOptions, ReadPart, Request
 from tests.data.tables import heard, said, table_with
-from tests.io.files import rows_of, write_files
+from tests.io.files import new_sheet, refusal, rows_of, write_files
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -210,6 +213,12 @@ def test_parquet_files_with_nothing_in_them():
         ({"a": "a a q", "b": "r b s"}, "a,r q,s", "warning"),
         ({"a": "a a q", "b": "r b b"}, "a,r a,b q,b", ""),
         ({"": "0 7 1", "b": "1 b 2"}, "0,1 1,2", "notice"),
+        ({"a b": ["1", "A B", "2"], "cD": ["3", "cd", "4"]}, "1,3 2,4", "notice"),
+        ({"mass": "1 Mass 2"}, "1 2", "notice"),
+        ({"Mass": "1 mass MASS 2"}, "1 2", "notice"),
+        ({"kind": "p kind q", "x": "1 x 2"}, "p,1 q,2", "notice"),
+        ({"kind": "p kind q", "7": "1 7 2"}, "p,1 q,2", "warning"),
+        ({"a": "p a q", "b": [1, 2, 3]}, "p,1 a,2 q,3", ""),
         ({"1": "5 1 1", "2": "6 2 2"}, "5,6 1,2 1,2", "2 rows, such as the data, row 2"),
     ],
 )
@@ -249,3 +258,169 @@ def test_a_faulty_row_gets_the_advice_that_fits_it(text, message):
 def test_rows_of_empty_quoted_cells_and_rows_that_start_with_a_hash():
     assert rows_of(read('a,b\n1,2\n""\n# 3,4\n')) == ["a,b", "1,2", "# 3,4"]
     assert "skipped the comment lines" in said(read, "# made today\na,b\n1,2\n# 3,4\n5,6\n")
+
+
+@pytest.mark.parametrize(
+    ("head", "kind"),
+    [
+        (b"PARE\x15", "an encrypted Parquet file"),
+        (b"ARROW1\0\0", "an Arrow (Feather) file"),
+        (b"\x93NUMPY", "a NumPy array"),
+        (b"SQLite format 3\0", "an SQLite database"),
+        (b"7z\xbc\xaf", "an archive"),
+        (b"Rar!\x1a", "an archive"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(head, kind):
+    Path("t").write_bytes(head)
+    message = f"cannot read t: it is {kind}; save its table as CSV or plain Parquet"
+    assert refusal(read_table, ["t"], Request()) == message
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("t.pq", "Parquet"), ("T.PARQUET.gz", "Parquet"), ("t.xlsx", "Excel")]
+)
+def test_text_is_refused_under_the_name_of_another_format(name, kind):
+    write_files({name: "x\n1\n"})
+    assert refusal(read_table, [name], Request()) == (
+        f"cannot read {name}: it does not start as {kind} files do, so it is misnamed or damaged; "
+        "if it is text, give it a name that ends in .csv"
+    )
+    write_files({name: ""})
+    assert refusal(read_table, [name], Request()) == f"{name} is empty: it has no rows"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "idle"),
+    [
+        ("t.parquet", "Parquet", "--delimiter --skip-rows --header --encoding --sheet"),
+        ("t.xlsx", "Excel", "--delimiter --encoding"),
+        ("t.jsonl", "JSON Lines", "--delimiter --skip-rows --header --sheet"),
+        ("t.csv", "delimited text", "--sheet"),
+    ],
+)
+def test_the_options_that_each_format_ignores(name, kind, idle):
+    pq.write_table(pa.table({"x": [1]}), "t.parquet")
+    new_sheet([["x"], [1]]).parent.save("t.xlsx")
+    write_files({"t.jsonl": '{"x": 1}', "t.csv": "x\n1"})
+    options = ReadOptions(";", skip_rows=0, header=True, encoding="utf-8", sheet="Sheet")
+    assert said(read_table, [name], Request(options, only_file=True)).splitlines() == [
+        f"warning: {flag} has no effect on {name}, which is read as {kind}" for flag in idle.split()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("later", "fault"), [("x\n1", "lacks 'y'"), ("y,Z,x\n1,2,3", "has 'Z' as well")]
+)
+def test_a_later_file_with_one_fault(later, fault):
+    assert refusal(read, "x,y\n1,2", later) == (
+        f"b does not have the columns of a: it {fault}; "
+        "files that are read as one table need the same columns, in any order"
+    )
+
+
+def test_each_later_file_has_its_own_order_and_lines():
+    table = read("x,y\n1,2", "y,x\n\n3,4", "x,y\n5,6")
+    assert rows_of(table) == ["x,y", "1,2", "4,3", "5,6"]
+    assert list(map(table.place, range(3))) == ["a, line 2", "b, line 3", "c, line 2"]
+
+
+def test_the_options_hold_for_every_file_if_the_first_has_no_header():
+    table = read("7,8\n1,2", "7,8\n3,4", options=ReadOptions(skip_rows=1))
+    assert rows_of(table) == ["x1,x2", "1,2", "3,4"]
+
+
+def test_a_file_that_shows_no_decimal_mark_takes_that_of_its_like():
+    assert cells.numbers(read("x\ty\n1,234\t1", "x\ty\n2,5\t1"), 0).tolist() == [1.234, 2.5]
+
+
+def test_a_folder_s_own_keys_follow_and_overrule_those_above_it():
+    write_files({f"j={n}/k={n}/k=in%20{n}/m={n}/t": "x\n0" for n in (1, 2)})
+    files = input_files(["j=1/k=1", "j=2/k=2"])
+    assert [list(file.partitions.items()) for file in files] == [
+        [("j", n), ("k", f"in {n}"), ("m", n)] for n in "12"
+    ]
+    assert [file.partitions for file in input_files(["k=1.csv", "k=2.csv"])] == [{}, {}]
+
+
+def test_a_folder_named_as_standard_input_is_not_read():
+    write_files({"-/t": "x\n1"})
+    assert [file.path for file in input_files(["-"])] == ["-"]
+
+
+def test_folders_that_cannot_be_read():
+    write_files({"d/a": "x\n1", "d/.hoodie/log": "1"})
+    assert refusal(input_files, ["d"]) == (
+        "cannot read d: it is a Hudi table, whose files may hold deleted rows; "
+        "export it as plain Parquet"
+    )
+    Path("e").mkdir()
+    Path("e/link").symlink_to("nowhere")
+    assert refusal(input_files, ["e"]) == "cannot read e/link: No such file or directory"
+
+
+def test_the_progress_of_reading_is_counted_in_bytes_of_the_file():
+    steps = []
+
+    class Watcher(Listener):
+        @contextmanager
+        def progress(self, label, total, threads=None):
+            yield lambda done: steps.append((label, done, total))
+
+    with listening(Watcher()):
+        read('{"x": 1}\n')
+    assert steps == [("Reading a", 9, 9)]
+
+
+def test_a_packed_parquet_file_is_read_at_once_and_not_left_to_workers():
+    pq.write_table(pa.table({"x": [1]}), "t")
+    Path("packed").write_bytes(gzip.compress(Path("t").read_bytes()))
+    [part] = read_parts(["packed"], Request())
+    assert (type(part), rows_of(part.read())) == (ReadPart, ["x", "1"])
+
+
+def test_a_parquet_file_s_words_are_read_in_case_they_name_a_total():
+    def columns_read(frame):
+        frame.to_parquet("t")
+        return [own.is_read for own in read_table(["t"], Request(needed=Needed(("y",)))).columns]
+
+    frame = pd.DataFrame({"n": [1], "kind": ["a"], "note": ["b"], "y": [2]})
+    assert columns_read(frame) == [True, True, False, True]
+    assert columns_read(frame.rename_axis("key")) == [True, True, False, False, True]
+
+
+def test_a_parquet_file_may_have_too_many_columns(monkeypatch):
+    monkeypatch.setattr(_limits, "COLUMNS", 1)
+    pd.DataFrame({"x": [1]}).rename_axis("key").to_parquet("t")
+    assert refusal(read_table, ["t"], Request()).startswith("2 columns in t are past")
+
+
+def test_a_whole_parquet_file_of_numbers_is_one_batch(monkeypatch):
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 2)
+    for more, sizes in (([1] * 5, [5]), (["a"] * 5, [2, 2, 1])):
+        pq.write_table(pa.table({"x": range(5), "more": more}), "t")
+        assert list(map(len, read_batches(["t"], Request(whole=True)))) == sizes
+
+
+def test_every_part_of_a_parquet_file_has_its_own_rows_and_the_options(monkeypatch):
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 3)
+    pq.write_table(pa.table({"x": range(1, 10)}), "t", row_group_size=2)
+    tables = [part.read() for part in read_parts(["t"], Request(ReadOptions(na=("-",))))]
+    assert [table.lines.tolist() for table in tables] == [[1, 2, 3, 4], [5, 6, 7, 8], [9]]
+    assert [rows_of(table)[1:] for table in tables] == [[*"1234"], [*"5678"], ["9"]]
+    assert tables[-1].origin.na == {"-"}
+
+
+@pytest.mark.parametrize(
+    ("frequency", "text"),
+    [("D", "2024-03-09"), ("15min", "2024-03-09 10:30:00"), ("s", "2024-03-09 10:30:20")],
+)
+def test_a_period_shorter_than_a_day_keeps_its_time(frequency, text):
+    pd.DataFrame({"t": pd.PeriodIndex(["2024-03-09 10:30:20"], freq=frequency)}).to_parquet("t")
+    assert rows_of(read_table(["t"], Request())) == ["t", text]
+
+
+def test_an_open_interval_and_a_missing_one():
+    bands = pd.IntervalIndex.from_tuples([(0.5, 1.5), None], "neither")
+    pd.DataFrame({"band": bands}).to_parquet("t")
+    assert rows_of(read_table(["t"], Request())) == ["band", "(0.5, 1.5)", ""]

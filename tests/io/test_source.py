@@ -1,6 +1,7 @@
 """Bytes and lines, from files and pipes."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import os
@@ -13,9 +14,15 @@ import zstandard
 
 from densify import DensifyError
 from densify._io import source
-from densify._io.compression import unpacked_name
+from densify._io.compression import (
+    COMPRESSIONS,
+    compression_named,
+    compression_shown,
+    unpacked_name,
+)
 from densify._io.destination import Destination, descriptor_of
-from densify._io.source import Block, Source, TextBlocks
+from densify._io.source import Block, Source, TextBlocks, damage_named
+from tests.io.files import refusal
 
 pytestmark = pytest.mark.usefixtures("scratch")
 DATA = b"".join(b"%d,%d\n" % (row, row * row) for row in range(2000))
@@ -117,3 +124,122 @@ def test_what_a_path_stands_for():
     assert [unpacked_name(name) for name in ("A.Parquet.gz", "A.CSV")] == ["a.parquet", "a.csv"]
     with pytest.raises(DensifyError, match="names no file"):
         Destination("folder/")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "name", "unpack"),
+    [
+        (".gz", "gzip", gzip.decompress),
+        (".bz2", "bzip2", bz2.decompress),
+        (".xz", "xz", lzma.decompress),
+        (".zst", "Zstandard", zstandard.decompress),
+    ],
+)
+@pytest.mark.parametrize("data", [b"", DATA], ids=["empty", "rows"])
+def test_a_compression_is_known_by_its_suffix_and_by_its_bytes(suffix, name, unpack, data):
+    kind = compression_named(f"t.csv{suffix}")
+    packed = kind.packed(data)
+    assert (kind.name, unpack(packed)) == (name, data)
+    assert compression_shown(packed) is kind
+    assert (compression_named(f"t{suffix}.csv"), compression_shown(b"x" + packed)) == (None, None)
+
+
+def test_our_gzip_holds_no_time():
+    assert compression_named("t.gz").packed(DATA)[4:8] == bytes(4)  # MTIME in RFC 1952
+
+
+def test_zstandard_may_open_with_a_skippable_frame():
+    skippable = b"\x50\x2a\x4d\x18" + (2).to_bytes(4, "little") + b"ab"  # as pzstd writes
+    assert blocks_of(skippable + zstandard.compress(b"x\n1\n")) == [Block.of(["x", "1"], 1)]
+
+
+@pytest.mark.parametrize("kind", COMPRESSIONS, ids=lambda kind: kind.name)
+def test_a_packed_file_that_is_cut_at_its_start_names_its_compression(kind):
+    Path("t").write_bytes(kind.packed(DATA)[:11])
+    assert refusal(Source, "t").startswith(f"cannot read t: it is not a whole {kind.name} file")
+
+
+def fail_in_a_library(error):
+    with damage_named("t", "zip"):
+        raise error
+
+
+UNSUPPORTED = (
+    "it uses a type or a feature of zip that is not supported ({}); save it again without that"
+)
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (
+            ValueError("Bad\n  page."),
+            "it is not a whole zip file, so it may be damaged or cut short (Bad page)",
+        ),
+        (NotImplementedError("128 bits"), UNSUPPORTED.format("128 bits")),
+        (OSError("Needs too much memory"), UNSUPPORTED.format("Needs too much memory")),
+    ],
+)
+def test_a_library_s_error_is_put_in_one_line(error, cause):
+    assert refusal(fail_in_a_library, error) == f"cannot read t: {cause}"
+
+
+@pytest.mark.parametrize("error", [DensifyError("ours"), MemoryError(), ImportError()])
+def test_other_errors_are_not_called_damage(error):
+    with pytest.raises(type(error)) as caught:
+        fail_in_a_library(error)
+    assert caught.value is error
+
+
+def test_a_file_that_cannot_be_opened_or_read_is_named(monkeypatch):
+    def fail(self, size):
+        raise OSError(errno.EIO, "Input/output error")
+
+    assert refusal(Source, "t") == f"cannot read t: {os.strerror(errno.ENOENT)}"
+    Path("t").write_bytes(DATA)
+    with closing(Source("t")) as opened:
+        monkeypatch.setattr(source._Peeked, "read", fail)
+        assert refusal(opened.next_bytes, 10) == "cannot read t: Input/output error"
+
+
+def test_a_signature_may_come_a_few_bytes_at_a_time(monkeypatch):
+    monkeypatch.setattr(source, "HEAD_BYTES", 2)
+    Path("t").write_bytes(lzma.compress(b"abcdefghijkl\n"))
+    with closing(Source("t")) as opened:
+        assert (opened.head, opened.next_bytes(99)) == (b"abcdefgh", b"abcdefghijkl\n")
+
+
+def test_standard_input_is_not_for_other_processes_even_if_it_is_a_file(monkeypatch):
+    Path("t").write_bytes(DATA)
+    duplicate = os.dup
+    with Path("t").open("rb") as file, monkeypatch.context() as patch:
+        patch.setattr(os, "dup", lambda descriptor: duplicate({0: file.fileno()}[descriptor]))
+        opened = Source("-")
+    with closing(opened):
+        assert (opened.name, opened.size, opened.is_on_disk) == ("standard input", len(DATA), False)
+
+
+def test_a_packed_file_can_be_read_in_any_order():
+    Path("t").write_bytes(gzip.compress(DATA * 60))
+    with closing(Source("t")) as opened:
+        assert opened.seekable().read() == DATA * 60
+
+
+def test_the_advice_on_text_that_is_not_in_the_given_encoding():
+    assert refusal(blocks_of, b"x\n\xe9\n", "ascii") == (
+        "t, line 2: this is not ascii text; name its encoding with --encoding, such as cp1252 or "
+        "utf-16, or save it as CSV"
+    )
+
+
+@pytest.mark.parametrize(("whole", "lines"), [(True, 6), (False, 5)])
+def test_blocks_of_short_lines_keep_their_least_size(whole, lines, monkeypatch):
+    sizes = {"FIRST_BLOCK_BYTES": 50, "WHOLE_TABLE_BLOCK_BYTES": 60}
+    for name, size in (sizes | {"FEWEST_ROWS": 1, "BATCH_ROWS": 1}).items():
+        monkeypatch.setattr(source, name, size)
+    Path("t").write_bytes(b"123456789\n" * 99)
+    with closing(Source("t")) as opened:
+        blocks = TextBlocks(opened, None)
+        blocks.next_block()
+        blocks.size_blocks(whole)
+        assert len(blocks.next_block().numbers) == lines
