@@ -3,9 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
+from densify import _limits
 from densify._cli.commands.experiments import NAMES
 from densify._synthetic.mixtures import MARRON_WAND
-from densify._synthetic.simulation import LABELLED, mixture_density
+from densify._synthetic.simulation import LABELLED, mixture_density, simulate
 
 
 def test_the_command_names_every_set():
@@ -106,3 +107,67 @@ def test_mixtures_have_the_moments_of_their_published_parameters(name, mean, sec
 def test_one_row_can_be_drawn_but_not_none(cli):
     assert len(cli("simulate normal -n 1").rows) == 1
     assert cli("simulate normal -n 0").status == 2
+
+
+def test_the_smooth_comb_halves_its_teeth():
+    weights, means, spreads = np.array(MARRON_WAND["smooth_comb"]).T
+    assert_allclose(63 * np.array([weights, spreads]), [[32, 16, 8, 4, 2, 1]] * 2)
+    assert_allclose(21 * means, [-31, 17, 41, 53, 59, 62])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "names"),
+    [
+        ("uniform", ["x1"]),
+        ("claw --dim 2", ["x1", "x2"]),
+        ("uniform --dim 2 --truth", ["x1", "x2", "true_density"]),
+        ("two-gaussians --dim 1 --truth", ["x1", "label", "bayes"]),
+    ],
+)
+def test_the_truth_is_given_only_if_it_is_asked_for(arguments, names, cli):
+    assert cli(f"simulate {arguments} -n 3").names == names
+
+
+def test_coordinates_are_written_in_full_whatever_the_precision(cli):
+    assert cli("simulate normal -n 3 --precision 2").out == cli("simulate normal -n 3").out
+
+
+def test_each_column_draws_its_own_component():
+    got = simulate("separated_bimodal", 2000, 2, truth=False, seed=0)
+    assert abs(np.corrcoef(got["x1"], got["x2"])[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "measure", "means"),
+    [
+        ("two-gaussians", lambda x1, x2: x1, [-1, 1]),
+        ("circles", np.hypot, [1, 2]),
+        ("xor", np.multiply, [1, -1]),
+        ("xor", np.add, [0, 0]),
+    ],
+)
+def test_each_class_lies_in_its_place_and_further_columns_are_noise(name, measure, means):
+    got = simulate(name, 20_000, 3, truth=False, seed=0)
+    values = measure(got["x1"], got["x2"])
+    assert_allclose([values[got["label"] == label].mean() for label in "ab"], means, atol=0.08)
+    assert stats.kstest(got["x3"], "norm").pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-n 1 --dim 6", "6 columns are past the limit of 5; lower --dim"),
+        ("-n 7 --dim 3", "21 simulated values are past the limit of 20; lower -n or the dimension"),
+    ],
+)
+def test_too_many_columns_or_values_are_refused(arguments, message, cli, monkeypatch):
+    monkeypatch.setattr(_limits, "COLUMNS", 5)
+    monkeypatch.setattr(_limits, "GENERATED_CELLS", 20)
+    assert message in cli(f"simulate normal {arguments}").err
+
+
+def test_a_row_of_the_curse_depends_on_the_seed_but_not_on_the_other_rows(cli):
+    both = cli("curse --dims 2,30 -n 20 --seed 1")
+    assert both.column("dim") == ["2", "30"] and "warning" not in both.err
+    alone, other = (cli(f"curse --dims 2 -n 20 --seed {seed}").rows for seed in (1, 2))
+    assert both.rows[:1] == alone != other

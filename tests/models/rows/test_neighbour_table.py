@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 import densify
 from densify._io.frames import as_table
 from densify._models.rows import neighbours
+from tests.data.tables import heard, table_with
 
 LINE = "name,x\n007,0\nb,1\nc,3\nd,7\n"
 
@@ -101,3 +102,44 @@ def test_errors_name_the_cause(cli, flags, text, message):
     result = cli(f"neighbours t.csv {flags}", t=text)
     assert result.status != 0
     assert message in result.err
+
+
+def fitted(columns, for_queries, chosen=None, **choice):
+    table, choice = table_with(columns), neighbours.NeighbourChoice(**choice)
+    chosen = chosen or neighbours.ColumnChoice()
+    return heard(neighbours.fit_neighbour_table, table, chosen, choice, for_queries)
+
+
+@pytest.mark.parametrize(
+    ("k", "for_queries", "listed", "words"),
+    [
+        (2, False, 2, ""),
+        (3, True, 3, ""),
+        (3, False, 2, "notice: only 2 rows can be listed for each, not 3"),
+        (9, True, 3, "notice: only 3 rows can be listed for each, not 9"),
+    ],
+)
+def test_a_query_has_one_more_row_to_choose_from(k, for_queries, listed, words):
+    model, said = fitted({"x": "0 1 5"}, for_queries, k=k)
+    assert (model.k, said) == (listed, words)
+
+
+def test_two_rows_that_differ_in_one_column_are_enough():
+    model, _ = fitted({"x": "1 4", "y": "2 2"}, False, distance="cosine", scale="none")
+    (found,) = model.of_own_rows()
+    assert found["neighbour"].tolist() == [2, 1]
+
+
+def test_dropped_rows_of_a_query_are_counted_and_keep_their_numbers():
+    model, _ = fitted({"x": "0 1 5"}, True, neighbours.ColumnChoice(missing="drop"), k=1)
+    found, said = heard(list, model.of_queries([table_with({"x": "_ 4 0"})] * 3))
+    assert [batch["row"].tolist() for batch in found] == [[2, 3], [5, 6], [8, 9]]
+    assert found[2]["neighbour"].tolist() == [3, 1]
+    assert said.splitlines() == [f"1 rows, such as None: {neighbours.DROPPED}"] * 3
+
+
+def test_numeric_identifiers_are_exact_and_are_left_out_beside_excluded_columns():
+    columns = {"tag": [0.125, 9.5, 0.25], "x": "0 1 5", "z": "0 90 1"}
+    chosen = neighbours.ColumnChoice(exclude=("z",))
+    model, _ = fitted(columns, False, chosen, k=1, id="tag")
+    assert (list(model.schema.names), model.names.exact) == (["x"], True)
