@@ -171,6 +171,5 @@ def _named_apart(table: Results, blanks_too: bool) -> Results:
             last_numbers[name] += 1
             free = f"{name}_{last_numbers[name]}"
         notice(f"the name {name!r} is taken, so the later column is {free!r}")
-        taken.add(free)
         names.append(free)
     return replace(table, names=tuple(names))

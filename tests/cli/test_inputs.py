@@ -168,6 +168,10 @@ def test_the_query_may_be_piped_if_nothing_else_is(flags):
     assert inputs_of(**flags, query="-").query == "-"
 
 
+def test_standard_input_may_be_one_of_several_files():
+    assert inputs_of(file=("t.csv", "-"), query="q.csv").files == ("t.csv", "-")
+
+
 def test_a_query_that_is_not_there_fails_before_the_fit(cli):
     got = cli(f"{PARZEN} --query absent.csv")
     assert got.status == 1

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from densify._cli.flags import CommandLine
 from densify._cli.output import Outputs, Style
 from densify._cli.pictures import PictureChoice, Pictures
+from densify._cli.run import started
 from densify._data.columns import column_of
 from densify._data.results import Results
 from densify._display.layouts import Layout
@@ -209,3 +211,20 @@ def test_only_a_figure_needs_matplotlib(cli, monkeypatch):
     assert cli("curse --dims 2 -n 8 --plot").status == 0
     got = cli("curse --dims 2 -n 8 --figure f.png")
     assert (got.out, got.err.partition(",")[0]) == ("", "error: --figure needs matplotlib")
+
+
+@pytest.mark.parametrize(("terminal", "kind"), [(False, "table"), (True, "csv")])
+def test_a_byte_that_is_not_utf_8_does_not_stop_the_writing(terminal, kind):
+    to = outputs("-", terminal, format=kind)
+    assert to.emit([Results.of({"x": ["caf\udce9", "tea"]})])
+    write = to.file.write if terminal else to.file.write_packed
+    assert b"tea" in b"".join(bytes(call.args[0]) for call in write.call_args_list)
+
+
+def test_a_run_hides_numpys_warnings_and_clears_its_progress_if_it_fails(monkeypatch):
+    hide = Mock()
+    monkeypatch.setattr("densify._display.messages.Messenger.hide_progress", hide)
+    with pytest.raises(KeyError), started(CommandLine({})):
+        assert set(np.geterr().values()) == {"ignore"}
+        raise KeyError
+    hide.assert_called_once()

@@ -46,6 +46,7 @@ def test_a_loaded_model_is_described_and_can_be_saved_with_a_new_decision(cli):
     cli("classify t.csv -c a --alpha 1 --save m")
     got = cli("classify --load m t.csv --threshold 0 --save all_q")
     assert got.err.startswith("predicting 'y' with knn: k = 3, fitted on 8 rows\n")
+    assert "the positive class is 'q'" in got.err
     assert got.column("predicted") == ["q"] * 8
     assert cli("classify --load all_q t.csv").column("predicted") == ["q"] * 8
 

@@ -152,6 +152,13 @@ def test_fitted_rows_get_no_bound_on_false_alarms(cli):
         assert " of 8 rows; chance alone would flag up to" in cli(f"outliers {source}").err
 
 
+def test_a_monitor_is_described_whether_fitted_or_loaded(cli):
+    for source in ("t.csv --rate 0.25 --save m", "--load m"):
+        got = cli(f"outliers {source} --report summary")
+        assert got.err == "outliers on 'a', 'b', 'c', fitted on 8 rows\n"
+        assert got.column("column") == ["a", "b", "c"]
+
+
 def test_a_loaded_monitor_keeps_its_rate_unless_another_is_given(cli):
     cli("outliers t.csv --rate 0.25 --save m", q="a,b,c\n99,99,99\n")
     assert cli("outliers --load m q.csv").column("flagged") == ["1"]  # Its p-value is 1/9.
@@ -212,3 +219,12 @@ def test_an_experiment_gets_its_flags_or_the_defaults(command, function, argumen
     experiment.return_value = Results.of({"x": ["done"]})
     assert cli(command).out == "x\ndone\n"
     experiment.assert_called_once_with(*arguments)
+
+
+def test_the_curse_is_drawn_from_its_table(cli, chart_maker):
+    charts = chart_maker("comparison.curse_charts")
+    cli("curse --dims 1,2 -n 8")
+    charts.assert_not_called()
+    cli("curse --dims 1,2 -n 8 --plot")
+    assert charts.was_drawn()
+    assert charts.call_args.args[0]["edge"] == pytest.approx([0.1, 0.1**0.5])

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import warnings
 from concurrent.futures import CancelledError
 from types import SimpleNamespace
 from unittest.mock import MagicMock, Mock, call
@@ -62,7 +63,14 @@ def test_a_connection_is_announced_kept_quiet_and_closed(client, capsys):
     connection.LocalCluster.assert_not_called()
     client.get_versions.assert_called_once_with(packages=["densify"])
     client.submit.assert_not_called()
-    client.close.assert_called_once()
+    client.close.assert_called_once_with(timeout=10)
+
+
+def test_only_dasks_own_warnings_are_hidden(client, recwarn):
+    with cluster_at(ADDRESS, None):
+        for module in ("distributed.client", "numpy"):
+            warnings.warn_explicit(module, UserWarning, "file.py", 1, module)
+    assert [str(own.message) for own in recwarn] == ["numpy"]
 
 
 @pytest.mark.parametrize(("jobs", "workers"), [(5, 5), (None, 7)])
@@ -123,6 +131,7 @@ def test_a_first_worker_is_called_for_and_waited_on():
         f"the scheduler at {ADDRESS} has had no worker for 30 s; "
         f"start some with `dask worker {ADDRESS}`"
     )
+    client.submit.assert_called_with(int, pure=False)
     assert client.submit.return_value.release.call_count == 2
 
 

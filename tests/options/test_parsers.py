@@ -117,6 +117,7 @@ def test_values_that_are_taken(parse, given, expected):
         (COSTS, "a label once each", ["a=1,a=2", "a", "a=1,b", "", {}, {1: 2, "1": 3}]),
         (places.place, "a finite number, a date or a time", ["noon", "inf", None]),
         (places.periods, "COLUMN=PERIOD", ["0", "hour=0", "hour"]),
+        (places.date_format, "or codes", ["dd/mm/yyyy noon", "%d%m%y%s"]),
         (places.date_format, "dmy, mdy", ["ydm", "%d%m%y%y", "%d%Q", "day/month/year", ""]),
     ],
 )

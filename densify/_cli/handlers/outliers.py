@@ -105,7 +105,7 @@ def _fitted(request: OutliersRequest, run: Run) -> tuple[OutlierModel, Iterator[
 def _queried(run: Run, model: OutlierModel, training: Table | None) -> Iterator[scoring.Scored]:
     """Nothing is read until the first verdict is asked for."""
     read = run.inputs.query_parts if on_cluster() else run.inputs.query_batches
-    yield from scoring.score_batches(model, read(model.schema, training, also=model.by.columns))
+    yield from scoring.score_batches(model, read(model.schema, training))
 
 
 def _watched(scored: Iterable[scoring.Scored], watch: "Watch") -> Iterator[scoring.Scored]:
