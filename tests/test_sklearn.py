@@ -1,5 +1,6 @@
 import inspect
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -131,3 +132,67 @@ def test_the_imputer_fills_categories_and_survives_pickling(rng):
     filled = pickle.loads(pickle.dumps(imputer)).transform(query)
     assert filled.side.to_dict() == {7: "down", 3: "down"}
     assert imputer.get_feature_names_out().tolist() == ["a", "side"]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "function"),
+    [(DensifyClassifier(k=1), "fit_classifier"), (DensifyRegressor(k=1), "fit_regressor")],
+)
+def test_weights_groups_and_given_parameters_are_passed_on(estimator, function, monkeypatch):
+    fit = Mock()
+    monkeypatch.setattr(f"densify.sklearn.{function}", fit)
+    estimator.fit([[0], [1]], [5, 6], sample_weight=[0, 2], groups=["p", "q"])
+    keywords = fit.call_args.kwargs
+    assert keywords.pop("weights").tolist() == [0, 2]
+    assert keywords == {"group": ["p", "q"], "k": 1, "model": estimator.model}
+
+
+def test_a_parameter_of_zero_is_not_a_default():
+    x, y = [[0], [2], [4], [6]], [0, 0, 1, 1]
+    # The pooled variance is 4/4, not 4/2, and the log odds at x are (5 − 1)(x − 3) over it.
+    posteriors = DensifyClassifier("lda", ddof=0, shrinkage=0).fit(x, y).predict_proba([[3.25]])
+    assert np.log(posteriors[0, 1] / posteriors[0, 0]) == pytest.approx(1)
+
+
+def test_the_weights_of_a_knn_density_repeat_rows():
+    weighted = DensifyDensity("knn-density", k=3).fit([[0], [1], [5]], sample_weight=[1, 2, 1])
+    assert_allclose(np.exp(weighted.score_samples([[2]])), 3 / (4 * 2 * 2))
+
+
+def test_the_score_is_the_log_likelihood_of_the_whole_rows():
+    model = DensifyDensity(bandwidth=1).fit([[0, 0], [0, 0]])
+    assert model.score([[0, 0], [np.nan, 0], [0, 2]]) == pytest.approx(-2 * np.log(2 * np.pi) - 2)
+
+
+def test_draws_have_a_row_each_and_follow_the_random_state():
+    one, two = (DensifyDensity(bandwidth=1).fit(np.eye(2)[:, :d]) for d in (1, 2))
+    assert (one.sample().shape, one.sample(3).shape, two.sample(3).shape) == (
+        (1, 1),
+        (3, 1),
+        (3, 2),
+    )
+    assert not np.any(one.sample(3, random_state=1) == one.sample(3, random_state=2))
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: DensifyDensity("lda").fit(np.eye(2)), "one of parzen, knn-density, not 'lda'"),
+        (lambda: DensifyDensity(scale="none", k=1).fit(np.eye(2)), "parzen does not take k="),
+        (lambda: DensifyDensity().fit(np.eye(2), sample_weight=[0, 0]), "every weight is zero"),
+        (lambda: DensifyDensity().fit([[1.0]]), "minimum of 2"),
+        (lambda: DensifyDensity().sample(), "not fitted"),
+        (lambda: DensifyRegressor().fit(np.eye(2), None), "DensifyRegressor requires y"),
+        (lambda: DensifyRegressor().fit(np.eye(2), [1, np.nan]), "y contains NaN"),
+    ],
+)
+def test_refusals(call, words):
+    with pytest.raises(ValueError, match=words):
+        call()
+
+
+def test_the_imputer_takes_its_parameters_and_gives_an_array_for_an_array():
+    x = np.array([[1, 5], [np.nan, np.nan], [2, 6], [9, 8]])
+    filled = DensifyImputer(exclude="x2").fit_transform(x)
+    assert isinstance(filled, np.ndarray) and filled.flags.writeable
+    assert_allclose(filled[1], [4, np.nan])

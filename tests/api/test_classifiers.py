@@ -6,11 +6,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import densify
+from densify._feedback import collected_warnings
 from densify._options.catalogue.classifiers import DECISION_SETTINGS, MODEL_SETTINGS
 from densify._options.catalogue.evaluation import REPORT, ROLE_SETTINGS, SCORE_REPORTS
 from densify._options.catalogue.general import COLUMN_SETTINGS
@@ -188,3 +190,82 @@ def test_labels_keep_their_spelling_when_an_earlier_row_is_dropped():
     y = np.array([" high", " low", " high", " low", " high"])
     model = densify.fit_classifier(x, y, k=1, missing="drop")
     assert model.predict(x[1:]).tolist() == y[1:].tolist()
+
+
+def test_the_repr_names_only_the_first_classes():
+    model = densify.fit_classifier(np.arange(7), [*"abcdefg"], k=1)
+    assert "('a', 'b', 'c', 'd', 'e' and 2 more) from 1 feature, fitted on 7 rows" in repr(model)
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype"),
+    [([-1, 2**63 - 1], np.int64), ([1, 2**63], np.uint64), ([0.5, 2], float), (["1", "2"], object)],
+)
+def test_classes_and_predictions_have_the_narrowest_dtype_of_the_labels(labels, dtype):
+    model = densify.fit_classifier([0, 1], np.array(labels, dtype), k=1)
+    assert model.classes.dtype == model.predict([0, 1]).dtype == dtype
+    assert model.classes.tolist() == labels
+
+
+@pytest.mark.parametrize("labels", [[3, 7], [False, True], [" p", " q"]])
+def test_reports_give_labels_as_y_held_them_and_none_for_a_dropped_row(labels):
+    x, y = pd.DataFrame({"a": [0, 1]}), labels
+    model = densify.fit_classifier(x, y, k=1, missing="drop")
+    query = pd.DataFrame({"a": [1, np.nan, 0]}, index=[9, 8, 7])
+    assert model.predict(query).tolist() == [labels[1], None, labels[0]]
+    rows = model.report("rows", query).predicted
+    assert rows.dropna().to_dict() == {9: labels[1], 7: labels[0]}
+    assert model.report("classes", x, y)["class"].tolist()[:2] == labels
+    confusion = model.report("confusion", x, y)
+    assert (confusion.actual.tolist()[::2], confusion.predicted.tolist()[:2]) == (labels, labels)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pa.table])
+def test_a_named_target_keeps_the_type_of_its_column(container):
+    model = densify.fit_classifier(container({"a": [0, 1], "y": [7, 3]}), "y", k=1)
+    assert model.predict([0, 1]).tolist() == [7, 3]
+
+
+def test_a_named_target_of_an_array_is_text():
+    rows = np.array([[0, 7], [1, 3], [2, 3]])
+    assert densify.fit_classifier(rows, "x2", k=1).predict([[0], [2]]).tolist() == ["7", "3"]
+
+
+def test_labels_of_several_types_come_back_as_text():
+    labels = np.array([" p", 2.0], object)
+    assert densify.fit_classifier([0, 1], labels, k=1).predict([0, 1]).tolist() == [" p", "2"]
+
+
+def test_an_explanation_may_be_toward_one_class(table, cli):
+    model = densify.fit_classifier(table, "y", model="lda")
+    got = model.explain(table, toward=0)
+    assert_same(got, cli("classify t.csv -m lda --query t.csv --explain --toward 0"))
+    assert list(got.reason) != list(model.explain(table).reason)
+
+
+def test_a_doubtful_positive_class_gets_a_warning_where_it_matters():
+    x, y = np.arange(20) % 7, ["ill"] * 5 + ["well"] * 15
+    with collected_warnings() as heard:
+        model = densify.fit_classifier(x, y, model="lda")
+        densify.fit_classifier(x, y, model="lda", positive="well").report("thresholds")
+        assert heard == []
+        model.report("thresholds")
+        densify.fit_classifier(x, y, model="lda", threshold=0.4)
+    warning = "the positive class is 'well', the more common one; for 'ill', use positive='ill'"
+    assert heard == [warning] * 2
+
+
+def test_other_rows_need_not_have_the_fitted_weights_and_may_bring_their_own(table):
+    model = densify.fit_classifier(table, "y", model="lda", weights="w", exclude="g")
+    wrong = model.predict(table) != table.y
+    assert model.report("metrics", table.drop(columns="w")).accuracy[0] == pytest.approx(
+        1 - wrong.mean()
+    )
+    assert model.report("metrics", table, weights="g").accuracy[0] == pytest.approx(
+        1 - np.average(wrong, weights=table.g)
+    )
+
+
+def test_the_given_targets_are_scored_in_place_of_those_in_x(table):
+    model = densify.fit_classifier(table, "y", k=1)
+    assert model.report("metrics", table, 1 - table.y.to_numpy()).accuracy[0] == 0

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import densify
+from densify._feedback import collected_warnings
 from densify._models.densities.model import DENSITIES
 from densify._options.catalogue.densities import TRANSFORM_SETTINGS
 
@@ -139,3 +140,92 @@ def test_plot_draws_the_density_or_the_cdf_under_the_given_captions():
         assert axes.get_xlabel() == "depth" and axes.get_xlim() == (5, 15)
     marked = model.plot("quantiles", levels=0.25)
     assert any("25%" in text.get_text() for text in marked.findobj(Text))
+
+
+def test_the_repr_counts_columns_that_are_too_many_to_name():
+    named, counted = (repr(densify.fit_parzen(np.eye(d), bandwidth=1)) for d in (8, 9))
+    assert "'x7', 'x8'; 8 rows" in named and "on 9 columns; 9 rows" in counted
+
+
+SITES = pd.DataFrame({"x": [0.0, 10, 20, 30], "g": [*"aabb"], "h": [*"abab"]})
+
+
+@pytest.mark.parametrize("names", [["g", "h"], ("g", "h")])
+def test_groups_by_several_columns_take_a_tuple_or_a_table_of_labels(names):
+    model = densify.fit_parzen(SITES, by=names, bandwidth=1)
+    assert_allclose(model.cdf([10, 11], by=("a", "b")), stats.norm.cdf([0, 1]))
+    labels = [("b", "a"), ("a", "b"), ("b", "b")]
+    assert_allclose(model.cdf([20, 11, 32], by=labels), stats.norm.cdf([0, 1, 2]))
+    assert_allclose(model.cdf(SITES.x, by=SITES[["g", "h"]]), 0.5)
+
+
+@pytest.mark.parametrize(
+    ("query", "labels", "words"),
+    [
+        (SITES[["x", "g"]], None, "the data has no column 'h' for its group"),
+        (SITES[["x"]], None, "the data has no column 'g' for its group"),
+        (SITES[["x", "h"]], ("a", "b"), "the data has its own column 'h'"),
+        (SITES[["x"]], "a", "by= needs a label for each of 'g', 'h'"),
+        (SITES[["x"]], ("a", "b", "a"), "by= needs a label for each of 'g', 'h'"),
+    ],
+)
+def test_a_query_needs_each_column_of_its_groups_once(query, labels, words):
+    with pytest.raises(densify.DensifyError, match=words):
+        densify.fit_parzen(SITES, by=["g", "h"], bandwidth=1).density(query, by=labels)
+
+
+def test_groups_given_apart_are_named_by_in_the_results():
+    model = densify.fit_parzen(FRAME[["x"]], by=FRAME.g, bandwidth=1)
+    quantiles = model.quantile([0.5, 0.9])
+    assert (list(quantiles.by), list(quantiles.level)) == ([*"aabb"], [0.5, 0.9] * 2)
+    assert_allclose(model.log_density([11], by="b"), stats.norm.logpdf(1))
+
+
+def test_draws_of_groups_follow_the_seed():
+    model = densify.fit_parzen(FRAME, by="g", bandwidth=1)
+    first, again, other = (model.sample(3, seed=seed).x for seed in (1, 1, 2))
+    assert len(first) == 6 and (first == again).all() and (first != other).all()
+
+
+@pytest.mark.parametrize("moment", ["2024-03-01", "2024-03-01T08:15:00"])
+def test_draws_of_dates_are_an_array_alone_and_a_frame_beside_numbers(moment):
+    table = pd.DataFrame({"when": [moment], "x": [5.0]})
+    alone = densify.fit_parzen(table, columns="when", bandwidth=1e-9).sample(2)
+    assert_array_equal(alone, np.array([moment] * 2, "datetime64"), strict=True)
+    both = densify.fit_parzen(table, columns="when,x", bandwidth=1e-9).sample(2)
+    assert list(pd.to_datetime(both.when)) == [pd.Timestamp(moment)] * 2
+    assert_allclose(both.x, 5)
+
+
+def test_only_the_cdf_warns_of_ties_and_only_where_they_are():
+    model = densify.fit_parzen(np.repeat([1, 2, 3], 40), bandwidth=0.2)
+    with pytest.warns(densify.DensifyWarning, match="67% of the rows have 'x1' at most 2"):
+        model.cdf([2])
+    with collected_warnings() as heard:
+        model.cdf([2.5])
+        model.density([2])
+    assert heard == []
+
+
+def test_geojson_gives_a_point_for_each_mode():
+    (mode,) = densify.fit_parzen([[3, 4]], bandwidth=1).geojson("modes")["features"]
+    assert mode["geometry"] == {"type": "Point", "coordinates": pytest.approx([3, 4])}
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda model: model.report("summary", [1]), "the summary report takes no rows to score"),
+        (lambda model: model.report("metrics"), "rows.*quantiles.*summary"),
+        (lambda model: model.geojson(), "two columns"),
+        (lambda model: model.sample(0), "n= must be"),
+        (lambda model: model.sample(1, seed=-1), "seed= must be"),
+        (lambda model: model.quantile(1.5), "levels="),
+        (lambda _: densify.fit_parzen([1, 2], seed=-1), "seed= must be"),
+        (lambda _: densify.fit_knn_density([1, 2], seed=-1), "seed= must be"),
+        (lambda _: densify.fit_parzen([1, -2], bounds=(0, None)), "row 2"),
+    ],
+)
+def test_bad_requests(call, words):
+    with pytest.raises(densify.DensifyError, match=words):
+        call(densify.fit_parzen([1, 2], bandwidth=1))

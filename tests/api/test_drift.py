@@ -280,3 +280,31 @@ def test_an_embedding_is_compared_place_by_place(rng):
 def test_errors(rng, call, message):
     with pytest.raises(DensifyError, match=message):
         call(people(rng, 100))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda t: drift(t[:9], t), "the old table has 9 rows"),
+        (lambda t: drift(t, t, across="job"), "either a new table"),
+        (lambda t: drift(t, across=["job", 1]), "across= takes a column's name"),
+        (lambda t: drift(t, t, group={"job"}), "group= takes a column's name"),
+    ],
+)
+def test_an_error_names_the_table_or_the_keyword(rng, call, message):
+    with pytest.raises(DensifyError, match=message):
+        call(people(rng, 100))
+
+
+@pytest.mark.parametrize("container", [list, tuple])
+def test_several_columns_may_be_named_in_a_list(container, rng):
+    table = pd.DataFrame({"x": rng.normal(size=120), "g": [*"aab"] * 40, "h": [*"pq"] * 60})
+    assert drift(table, across=container("gh")).equals(drift(table, across="g,h"))
+
+
+def test_a_column_that_either_table_types_as_a_category_is_one():
+    old = pd.DataFrame({"ward": np.arange(200) % 20})
+    new, typed = old % 19, {"ward": "category"}
+    named = drift(old, new, categorical="ward")
+    assert drift(old.astype(typed), new).equals(named) and not drift(old, new).equals(named)
+    assert drift(old, new.astype(typed)).equals(named)
