@@ -212,7 +212,7 @@ class TableView:
         table, rows = self._gathered(tables)
         abridged = len(table) < rows
         columns = [self._column(table, number) for number in range(len(table.names))]
-        footnotes = list(self.layout.footnotes if self.layout else ())
+        footnotes = list(map(printable, self.layout.footnotes if self.layout else ()))
         panels = [columns]
         if self.width is not None:
             narrowing = Narrowing(self.width, self.wanted, self._expendable(table))
@@ -233,7 +233,7 @@ class TableView:
         text = io.StringIO()
         console = Console(
             file=text,
-            width=self.width or max([total_width(panels[0]), *map(len, footnotes)]),
+            width=self.width or max([total_width(panels[0]), *map(width_of, footnotes)]),
             force_terminal=self.width is not None and colour_wanted(),
             markup=False,
             emoji=False,
@@ -244,7 +244,7 @@ class TableView:
                 console.line()
             console.print(self._rich_table(panel, abridged), crop=False)
         for footnote in footnotes:
-            console.print(Text(printable(footnote), "dim"))
+            console.print(Text(footnote, "dim"))
         return "".join(f"{line.rstrip()}\n" for line in text.getvalue().split("\n")[:-1])
 
     def _gathered(self, tables: Iterable[Results]) -> tuple[Results, int]:

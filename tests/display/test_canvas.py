@@ -148,3 +148,46 @@ def test_colour_needs_a_terminal_that_wants_it(
     monkeypatch.setattr(sys, "stderr", io.StringIO())
     sys.stderr.isatty = lambda: is_terminal
     assert text.painted("a", "bold red") == expected
+
+
+@pytest.mark.parametrize(
+    ("share", "given", "measured"),
+    [
+        (0, "0%", "0%"),
+        (0.00001234, "0.001234%", "0.0012%"),
+        (0.976, "97.6%", "98%"),
+        (0.99962, "99.962%", "99.96%"),
+        (1, "100%", "100%"),
+    ],
+)
+def test_a_measured_share_has_two_digits_unless_that_makes_it_all(share, given, measured):
+    assert (text.percent(share), text.rough_percent(share)) == (given, measured)
+
+
+def test_control_characters_and_changes_of_direction_are_spelled_out():
+    unsafe = "\x00\n\x1f\x7f\x9f\u202a\u202e\u2066\u2069"
+    assert text.printable(unsafe) == r"\x00\n\x1f\x7f\x9f\u202a\u202e\u2066\u2069"
+    assert text.printable(" ~\xa0é\u202f") == " ~\xa0é\u202f"
+
+
+def test_each_symbol_has_a_lookalike():
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii")
+    symbols = "│┃▏ ┤└┬ ─−– ⋮┊ …≈ ·░▒▓█ ▁▂▃▄▅▆▇ ━●○◆□▲▽•× ↑↓→ ≤°"
+    assert text.legible(symbols, stream) == "||| +++ --- :: ~~ .:=%# _.,:=+% =@o*#^v*x ^v> <= "
+
+
+def test_a_long_label_takes_half_the_width_and_the_canvas_keeps_ten_columns():
+    assert Canvas(X, ["a" * 30], 40).width == 40 - 20 - 3
+    assert Canvas(X, ["abcd"], 12).width == 10
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "expected"),
+    [("aaaaa", "bbbbbb", "aaaaa bbbbbb"), ("aaaaa", "bbbbbbb", "aaaaa"), ("aaaaaa", "b", "b")],
+)
+def test_a_number_needs_room_beside_the_labels_and_its_neighbour(
+    first, last, expected, monkeypatch
+):
+    monkeypatch.setattr(Axis, "ticks_within", lambda *_: [(0, first), (10, last)])
+    _, rule, numbers = Canvas(X, ["abcd"], 17).lines()
+    assert (numbers.strip(), rule.count("┬")) == (expected, len(expected.split()))

@@ -360,3 +360,110 @@ def test_the_users_labels_go_on_the_first_of_several_charts_and_the_title_above_
     assert [own.get_suptitle() for own in (figure, *figure.subfigs)] == ["Both", "first", "second"]
     labels = [(axes.get_xlabel(), axes.get_ylabel()) for axes in figure.axes]
     assert labels == [("mine", ""), ("across", "up")]
+
+
+def gridded(axes):
+    return [own.get_gridlines()[0].get_visible() for own in (axes.xaxis, axes.yaxis)]
+
+
+@pytest.mark.parametrize(
+    ("plot", "chart", "grid"),
+    [
+        (plots.curves, line(""), [True, True]),
+        (plots.curves, line("", filled=True), [False, True]),
+        (plots.scores, Scores("", X, "p", [Measure("", np.ones(1))]), [True, False]),
+        (plots.density_map, ramp(), [False, False]),
+        (plots.density_map, ramp(aspect=1.0), [True, True]),
+        (plots.density_map, ramp(aspect=1.0, graticule=line("").series), [False, False]),
+    ],
+)
+def test_grid_lines_follow_the_axes_that_are_read(plot, chart, grid):
+    assert gridded(drawn(plot, chart)[0]) == grid
+
+
+@pytest.mark.parametrize(
+    ("count", "more", "areas"),
+    [
+        (3, {}, 3),
+        (4, {}, 0),
+        (1, {"band": (HEIGHTS,) * 2}, 1),
+        (1, {"spans": [Span(1, 2, 0.5)]}, 1),
+    ],
+)
+def test_a_band_or_a_region_takes_the_place_of_the_fill(count, more, areas):
+    chart = Curves("", X, Y, [Series("", ALONG, HEIGHTS, **more)] * count, filled=True)
+    assert len(drawn(plots.curves, chart)[0].collections) == areas
+
+
+def test_a_labelled_alarm_keeps_its_cross_and_a_cut_of_a_density_is_labelled_only_above():
+    marks = {"points": [Mark(4, 5, "odd")], "cuts": [Mark(7, 6, "cut")]}
+    chart = Curves("", X, Y, [Series("", ALONG, HEIGHTS, "alarms", **marks)])
+    axes, _ = drawn(plots.curves, chart)
+    assert (len(axes.collections), texts(axes.texts)) == (1, ["odd", "cut"])
+    assert texts(drawn(plots.curves, replace(chart, filled=True))[0].texts) == ["odd"]
+
+
+@pytest.mark.parametrize(("rows", "area"), [(0, 30), (300, 30), (1200, 15)])
+def test_dots_shrink_with_the_root_of_their_number(rows, area):
+    assert plots._dot_area(rows, 30) == pytest.approx(area)
+
+
+def test_a_map_labels_its_graticule_and_draws_no_edge_where_there_is_none():
+    meridian = Series("", ALONG, HEIGHTS, "guide", points=[Mark(5, 4, "5°E")])
+    contours = [Contour(0.9, -1, True), Contour(0.5, 11, True)]
+    axes, legend = drawn(plots.density_map, ramp(contours=contours, graticule=[meridian]))
+    assert (contour_sets(axes, False), list(legend)) == ([], ["50%", "90%"])
+    assert [(own.get_text(), own.get_position()) for own in axes.texts] == [("5°E", (0.5, 0.5))]
+
+
+@pytest.mark.parametrize(("clusters", "colour"), [(None, style.ALARM), ([1, 1, 1], style.INK)])
+def test_the_label_of_a_mode_avoids_the_next_mode(clusters, colour):
+    chart = ramp(points=[Mark(5, 4, "a"), Mark(5.2, 4, "b")], clusters=clusters)
+    axes, legend = drawn(plots.density_map, chart)
+    first, second = (own.get_position()[0] for own in axes.texts)
+    assert first < 0.5 and second > 0.52
+    assert to_hex(legend["mode"].get_facecolor()[0]) == colour.lower()
+
+
+@pytest.mark.parametrize(("rows", "bars", "stripes"), [(2, False, 0), (3, False, 2), (3, True, 0)])
+def test_every_other_row_of_several_dots_is_striped(rows, bars, stripes):
+    axes, _ = drawn(plots.scores, Scores("", X, "pqr"[:rows], [Measure("", np.ones(rows))], bars))
+    striped = [own for own in axes.patches if own.get_zorder() == 0]
+    assert [(own.get_y(), own.get_height()) for own in striped] == [(-0.5, 1), (1.5, 1)][:stripes]
+
+
+@pytest.mark.parametrize(
+    ("height", "measures", "thickness"), [(1, 1, 0.7), (4, 1, 0.2), (4, 2, 0.1)]
+)
+def test_the_bars_of_a_row_are_no_thicker_than_four_tenths_of_an_inch(height, measures, thickness):
+    chart = Scores("", X, "pq", [Measure("", np.ones(2))] * measures, bars=True)
+    axes, legend = drawn(plots.scores, chart, (8, height))
+    assert (axes.patches[0].get_height(), legend) == (pytest.approx(thickness), {})
+
+
+def test_scores_without_rows_have_no_axes():
+    axes, legend = drawn(plots.scores, Scores("", X, [], []))
+    assert (axes.axison, legend) == (False, {})
+
+
+@pytest.mark.parametrize(
+    ("size", "points"),
+    [((8, 4), 16), ((0.6, 4), 0.3 / 3.5 * 72 / 0.62), ((8, 0.4), 0.2 * 72 / 1.35)],
+)
+def test_the_counts_of_a_matrix_shrink_to_fit_their_cells(size, points):
+    axes, _ = drawn(plots.confusion, Confusion("", "pq", np.diag([100.0, 1])), size)
+    assert [own.get_size() for own in axes.texts] == pytest.approx([points] * 2)
+
+
+@pytest.mark.parametrize(("size", "across", "up"), [((8, 5.5), 11, 9), ((3, 0.5), 6, 3)])
+def test_a_smaller_plot_has_fewer_ticks(size, across, up):
+    axes, _ = drawn(plots.curves, line(""), size)
+    assert (len(axes.get_xticks()), len(axes.get_yticks())) == (across, up)
+
+
+def test_a_label_is_half_its_size_from_its_mark_and_clear_of_earlier_labels():
+    labels = style.Labels(Figure().add_subplot(), X, Y, SIZE)
+    for _ in range(2):
+        labels.add([Mark(5, 4, "a", "four")], [(1, 1), (-2, -2)])
+    half = np.array([4 * 11 * 0.62 / 72 + 0.12, 2 * 11 * 1.35 / 72 + 0.12]) / SIZE / 2
+    assert_allclose([own.get_position() for own in labels.axes.texts], [0.5 + half, 0.5 - 2 * half])

@@ -4,6 +4,7 @@ import io
 import sys
 
 import click
+import pytest
 
 from densify._display.messages import Messenger, say
 
@@ -42,3 +43,22 @@ def test_a_terminal_gets_wrapped_lines_with_only_the_level_in_colour(monkeypatch
     say("these words fill a line --point-mass 0", "error")
     assert screen.getvalue().startswith("\x1b[1;31merror: \x1b[0mthese")
     assert click.unstyle(screen.getvalue()) == "error: these words fill a line\n  --point-mass 0\n"
+
+
+@pytest.mark.parametrize(
+    ("level", "expected"), [("", "\x1b[2mso\x1b[0m\n"), ("warning", "\x1b[33mwarning: \x1b[0mso\n")]
+)
+def test_a_notice_is_faint_and_a_warning_yellow(level, expected, monkeypatch):
+    for name, value in {"TERM": "xterm", "NO_COLOR": ""}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    sys.stderr.isatty = lambda: True
+    say("so", level)
+    assert sys.stderr.getvalue() == expected
+
+
+def test_a_log_file_gets_whole_lines_in_its_own_encoding(monkeypatch):
+    log = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stderr", log)
+    say("é ≥ 1 " * 40)
+    assert log.buffer.getvalue().decode("cp1252") == "é >= 1 " * 40 + "\n"

@@ -190,3 +190,100 @@ def test_errors_in_the_targets_units_keep_their_digits(cli, csv):
     table = csv(x=[3, 1, 4, 1, 5, 9], y=np.array([2, 7, 1, 8, 2, 9]) * 1e-6)
     (rmse,) = cli(command, t=table).numbers("rmse")
     assert f"{rmse:.4g}" in cli(f"{command} --format table").out.split()
+
+
+def test_a_table_that_just_fits_is_not_folded():
+    columns = [column("long_name"), column("b")]
+    assert Narrowing(15).fitted([], columns) == columns
+    assert Narrowing(14).fitted([], columns)[0].heading == "long_\nname"
+
+
+def test_a_wide_column_of_numbers_leaves_the_rest_of_the_room_to_the_texts():
+    texts = [ShownColumn("", "", ["a," * pairs], False) for pairs in (20, 2)]
+    fitted = Narrowing(30 + 2 + 20 + 2 + 4).fitted([], [column("n", 30), *texts])
+    assert [own.width for own in fitted] == [30, 20, 4]
+
+
+def test_a_word_that_just_fits_an_indented_line_stays_whole():
+    assert ShownColumn("", "", ["aaaa,bbb_cccc"], False).wrapped(10).cells == ["aaaa,\n  bbb_cccc"]
+
+
+def test_a_further_table_is_not_led_by_the_mark_and_has_a_column_of_its_own():
+    columns = [column("…", 1, numeric=False), *map(column, "abc")]
+    assert list(map(names, Narrowing(13).panels(columns))) == ["… a b", "a c"]
+    wide = [column("a"), column("b", 30), column("c", 30)]
+    assert list(map(names, Narrowing(13).panels(wide))) == ["a b", "a c"]
+
+
+def test_further_tables_follow_a_blank_line():
+    table = Results.of({"id": ["r"], "a": [10**14], "b": [2 * 10**14]})
+    lines = [line.split() for line in shown(table, 20) if "─" not in line]
+    assert lines == [["id", "a"], ["r", f"{10**14}"], [], ["id", "b"], ["r", f"{2 * 10**14}"]]
+
+
+def test_a_footnote_wraps_only_at_a_terminal():
+    table = Results.of({"x": [1]})
+    layout = Layout(table, footnotes=("one 東京 three\x1b",))
+    assert shown(table, None, layout)[3:] == [r"one 東京 three\x1b"]
+    assert shown(table, 9, layout)[3:] == ["one 東京", r"three\x1b"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "exact", "numeric"),
+    [(["1", "a"], [], False), (["1", ""], [], True), ([1.5, np.inf], ["x"], True)],
+)
+def test_a_column_is_numeric_if_all_its_cells_are(cells, exact, numeric):
+    (own,) = Results.of({"x": cells}, exact=exact).columns
+    assert ShownColumn.of("x", own, None).numeric == numeric
+
+
+def test_a_count_is_never_rounded():
+    assert shown(Results.of({"n": [12345]}), precision=2)[2] == "12345"
+
+
+def test_only_the_users_own_text_is_shortened_and_only_at_a_terminal():
+    cells = {"text": "a" * 30, "id": "1" * 30, "reason": "b" * 30}
+    table = replace(Results.of({name: [cell] for name, cell in cells.items()}), echoed=2)
+    assert shown(table, 200)[2].split() == ["a" * 23 + "…", "1" * 30, "b" * 30]
+    assert shown(table)[2].split() == list(cells.values())
+
+
+def test_the_log_density_stays_in_a_report_whose_layout_names_what_may_go():
+    table = Results.of({"x": ["a" * 20], "density": [0.5], "log_density": [-0.7]})
+    assert "-0.7000" in "".join(shown(table, 36))
+    lines = shown(table, 36, Layout(table, expendable=[{"density"}]))
+    assert "-0.7000" in "".join(lines) and "0.5000" not in "".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("before", "echoed", "width", "merged"),
+    [
+        ("predicted", 1, 28, False),
+        ("predicted", 1, 27, True),
+        ("predicted", 0, 20, False),
+        ("threshold", 1, 20, False),
+    ],
+)
+def test_posteriors_are_merged_only_if_they_are_a_classifiers_and_do_not_fit(
+    before, echoed, width, merged
+):
+    """The columns take 1, 9, 6 and 6, and three gaps."""
+    table = Results.of({"x": [1], before: ["a"], "p_a": [0.25], "p_b": [0.75]})
+    text = " ".join(shown(replace(table, echoed=echoed), width))
+    assert ("p_predicted is" in text, "0.7500" in text) == (merged, not merged)
+
+
+def test_results_are_coloured_only_beside_the_input(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "")
+    monkeypatch.setenv("TERM", "xterm")
+    table = Results.of({"x": ["a"], "y": ["b"]})
+    assert shown(table, 80)[2] == "a  b"
+    assert shown(replace(table, echoed=1), 80)[2] == "a  \x1b[36mb\x1b[0m"
+
+
+def test_only_rows_of_the_head_of_an_abridged_table_are_bold(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "")
+    monkeypatch.setenv("TERM", "xterm")
+    table = Results.of({"x": np.arange(200)})
+    rows = shown(table, 80, Layout(table, bold_rows=(7, 8)))[2:]
+    assert [number for number, line in enumerate(rows) if "\x1b[1" in line] == [7]
