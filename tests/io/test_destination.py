@@ -87,3 +87,27 @@ def test_a_full_disk_at_the_end_replaces_no_file(cli, monkeypatch):
     got = cli("parzen iris.csv -o out --save m")
     assert (got.status, "cannot write m: No space" in got.err) == (1, True)
     assert set(Path().iterdir()) == before
+
+
+def test_only_a_plain_draft_can_be_taken_back(tmp_path):
+    with closing(Destination(str(tmp_path / "out"))) as file:
+        file.write(b"first")
+        with file.take_back() as written:
+            written.seek(0)
+            assert written.read() == b"first"
+        file.write(b"second")
+        file.commit()
+    assert (tmp_path / "out").read_bytes() == b"second"
+    for path in (str(tmp_path / "out.gz"), None):
+        with closing(Destination(path)) as file:
+            assert (file.name, file.take_back()) == (path or "standard output", None)
+
+
+def test_a_packed_file_holds_its_pieces_and_nothing_more(tmp_path):
+    with closing(Destination(str(tmp_path / "out.gz"))) as file:
+        for piece in (b"x\n", b"1\n"):
+            file.write_packed(piece)
+        file.commit()
+        expected = b"".join(map(file.compression.packed, (b"x\n", b"1\n")))
+    assert (tmp_path / "out.gz").read_bytes() == expected
+    assert gzip.decompress(expected) == b"x\n1\n"

@@ -117,3 +117,13 @@ def test_one_long_whole_number_among_later_floats_keeps_its_digits(whole, monkey
     monkeypatch.setattr(source, "FIRST_BLOCK_BYTES", 42)
     lines = [json.dumps({"x": 0.5, "n": n}) for n in (0.5, 0.5, whole, 1)]
     assert read("\n".join(lines)).columns[1].texts()[2] == str(whole)
+
+
+@pytest.mark.parametrize(
+    ("later", "line"),
+    [('{"n":\n3}\n{"n": 4}{"n": 5}\n', 5), ('\n{"n": 3}\n{"n": 4}{"n": 5}\n', 7)],
+)
+def test_a_block_with_as_many_objects_as_lines_may_still_be_faulty(later, line, monkeypatch):
+    monkeypatch.setattr(source, "LARGE_FILE_BYTES", 0)
+    monkeypatch.setattr(source, "FIRST_BLOCK_BYTES", 36)
+    assert refusal(read, '{"n": 1}\n' * 4 + later).startswith(f"t, line {line}: this is not JSON")

@@ -424,3 +424,24 @@ def test_an_open_interval_and_a_missing_one():
     bands = pd.IntervalIndex.from_tuples([(0.5, 1.5), None], "neither")
     pd.DataFrame({"band": bands}).to_parquet("t")
     assert rows_of(read_table(["t"], Request())) == ["band", "(0.5, 1.5)", ""]
+
+
+def test_only_a_row_of_all_different_names_is_a_header_in_another_order():
+    repeats = RepeatFilter(("a", "b"), [])
+    assert refusal(repeats.applied, table_with({"a": "1 a b b", "b": "2 b a a"})) == (
+        "the data, row 3: the header comes again with its columns in another order; "
+        "if files were joined, name them one by one instead"
+    )
+    table = table_with({"a": "1 2 b", "b": "3 4 other"})
+    assert repeats.applied(table) is table
+
+
+def test_a_column_that_was_not_read_hides_no_repeated_header():
+    table = read("w,x,y\n1,2,3\nw,x,y\n4,5,6", needed=Needed(("y",)))
+    assert rows_of(table) == ["w,x,y", "1,,3", "4,,6"]
+
+
+@pytest.mark.parametrize("typed", [[None, 1, 2], [None, [1], [2]]], ids=["numbers", "lists"])
+def test_a_typed_column_shows_that_there_is_no_row_of_units(typed):
+    pq.write_table(pa.table({"x": ["[mm]", "1", "2"], "y": typed}), "t")
+    assert read_table(["t"], Request()).columns[0].texts() == ["[mm]", "1", "2"]
