@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
+from densify._display.charts import classification, framing, shapes
+from densify._errors import OptionError
+
 # One class fills the bottom and one the top. A transposed picture has them side by side.
 STRIPES = "x,y,label\n" + "".join(
     f"{x},{y},{'low' if y < 50 else 'top'}\n" for x in (0, 10) for y in (0, 10, 90, 100)
@@ -197,3 +200,102 @@ def test_many_classes_get_a_roc_panel_each(charts, csv):
     chart, _ = charts("classify t.csv -m lda --query t.csv --report metrics", t=table)
     assert [panel.title for panel in chart.charts] == list("stuvwxyz")
     assert all([0, 1] in np.c_[p.series[1].x, p.series[1].y].tolist() for p in chart.charts)
+
+
+def test_rows_that_lack_either_value_are_not_drawn(charts):
+    chart, _ = charts("classify t.csv -m lda --query t.csv", t=STRIPES + "5,,low\n,50,top\n")
+    assert sorted(chart.rows.tolist()) == [[x, y] for x in (0, 10) for y in (0, 10, 90, 100)]
+    assert chart.labels.tolist() == (chart.rows[:, 1] > 50).tolist()
+    assert (chart.x.low, chart.x.high, chart.y.low, chart.y.high) == pytest.approx(
+        (-0.4, 10.4, -4, 104)
+    )
+    assert (chart.x.label, chart.y.label, chart.notes, chart.names) == ("x", "y", [], [])
+    assert (chart.title, list(chart.classes)) == ("Where lda predicts each label", ["low", "top"])
+
+
+def test_with_no_complete_row_there_is_nothing_to_draw():
+    with pytest.raises(OptionError, match="there are no complete rows to draw"):
+        classification.decision_charts(None, np.array([[1, np.nan], [np.nan, 2]]), np.zeros(2, int))
+
+
+def test_a_saved_model_draws_the_query_with_unknown_classes_apart(cli, charts):
+    cli("classify t.csv -m lda --save m.npz", t=STRIPES)
+    query = "x,y,label\n1,2,top\n3,4,new\n5,6,\n7,8,low\n"
+    chart, _ = charts("classify --load m.npz --query q.csv", q=query)
+    assert (chart.rows[:, 0].tolist(), chart.labels.tolist()) == ([1, 3, 5, 7], [1, -1, -1, 0])
+
+
+def test_a_summary_draws_the_posteriors_and_counts_far_rows(charts, csv):
+    table = csv(x=[*range(39), 5000], y="ab" * 20)
+    chart, _ = charts("classify t.csv -m lda --report summary", t=table)
+    assert chart.title == "Probability of each y under lda"
+    assert (chart.y.label, chart.y.low, chart.y.high) == ("posterior probability", 0, 1.02)
+    assert [own.name for own in chart.series] == ["a", "b"]
+    assert chart.notes == ["Outside the picture: 1 row (2.5%), with x up to 5000."]
+
+
+def test_a_small_class_far_away_stays_in_view(charts, csv):
+    table = csv(x=[*range(99), 5000], y="a" * 99 + "b")
+    chart, _ = charts("classify t.csv -k 1 --query t.csv", t=table)
+    assert (chart.series[1].rug.tolist(), chart.notes) == ([5000], [])
+
+
+def test_of_many_classes_the_commonest_have_a_panel(charts, csv, monkeypatch):
+    monkeypatch.setattr(shapes, "MOST_PANELS", 2)
+    table = csv(x=range(11), y="abcccdefffg")
+    for report in ("summary", "metrics"):
+        chart, _ = charts(f"classify t.csv -k 1 --query t.csv --report {report}", t=table)
+        assert [panel.title for panel in chart.charts] == ["c", "f"]
+        assert chart.notes[-1] == "Only the 2 largest of the 7 classes are drawn."
+
+
+@pytest.mark.parametrize(("classes", "costs"), [("abcd", "2, 1, 1, 1"), ("abcde", "2, 1, 1, 1, …")])
+def test_a_title_gives_at_most_four_costs(classes, costs, charts, csv):
+    table = csv(x=range(2 * len(classes)), y=classes * 2)
+    chart, _ = charts("classify t.csv -m lda --costs a=2 --query t.csv", t=table)
+    assert chart.title.endswith(f"lda (costs = {costs})")
+
+
+@pytest.mark.parametrize(
+    ("options", "stakes"),
+    [("--threshold 0.2 --positive a", [0.8, 0.2]), ("--costs b=3", [1, 3, 1])],
+)
+def test_the_lead_is_the_log_ratio_of_the_two_best_stakes(options, stakes, charts, csv):
+    counts = [4, 3, 2][: len(stakes)]
+    labels = np.repeat(list("abc"[: len(stakes)]), counts)
+    table = csv(x=range(len(labels)), y=range(len(labels)), label=labels)
+    chart, _ = charts(f"classify t.csv -m baseline --query t.csv {options}", t=table)
+    second, first = np.sort(np.multiply(counts, stakes))[-2:]
+    np.testing.assert_allclose(chart.leads, np.log(first / second))
+
+
+def test_a_sample_of_the_rows_gains_one_of_each_class_that_it_missed(charts, csv, monkeypatch):
+    monkeypatch.setattr(framing, "some_of", lambda numbers: numbers[[1, 2]])
+    table = csv(x=range(6), y=[0, 1] * 3, label="aaabbc")
+    chart, _ = charts("classify t.csv -k 1 --query t.csv", t=table)
+    assert (chart.rows[:, 0].tolist(), chart.labels.tolist()) == ([1, 2, 3, 5], [0, 0, 1, 2])
+    assert chart.notes == ["The points are a sample of 4 rows."]
+
+
+@pytest.mark.parametrize("count", [6, 7])
+def test_over_six_regions_are_named_at_their_middles(count, charts, csv):
+    table = csv(x=[0] * count + [1] * count, y=[*range(count)] * 2, label="abcdefg"[:count] * 2)
+    chart, _ = charts("classify t.csv -k 1 --query t.csv", t=table)
+    assert [round(mark.y) for mark in chart.names] == (list(range(7)) if count == 7 else [])
+    assert all(0 < mark.x < 1 for mark in chart.names)
+
+
+def test_a_class_that_the_query_lacks_has_no_roc_curve(charts, csv):
+    command = "classify t.csv -m lda --query q.csv --report metrics"
+    chart, _ = charts(command, t=csv(x=range(6), y="aabbcc"), q=csv(x=[0, 5], y="ac"))
+    assert [(own.name, own.style) for own in chart.series] == [
+        ("a", "line"),
+        ("c", "line"),
+        ("chance", "guide"),
+    ]
+    assert (chart.notes, chart.square) == (
+        ["Each class against the rest. The AUC is their mean."],
+        True,
+    )
+    chart, _ = charts(command, q=csv(x=[0, 5], y="aa"))
+    assert chart.title == "No ROC curve: only one class occurs, for lda"

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 
+from densify._display.charts import framing, maps, shapes
 from densify._display.charts.axis import Axis
 from densify._display.charts.projections import Azimuthal
 from densify._display.charts.shapes import Overlay, Panels
@@ -171,3 +173,113 @@ def test_the_band_of_a_cdf_is_drawn_as_it_is_written(charts):
     curve, (row,) = chart.series[0], got.rows
     ends = [np.interp(3, curve.x, end) for end in curve.band]
     assert ends == pytest.approx([float(row["cdf_low"]), float(row["cdf_high"])], abs=1e-4)
+
+
+SHADES = "Each shade is the smallest region that holds its share."
+BRACKETS = "The number of rows is in brackets."
+PLANE = "parzen t.csv -c x,y -b 1"
+
+
+def test_a_map_has_the_density_at_its_nodes_and_only_the_rows_in_view(charts):
+    chart, _ = charts(f"{PLANE} --grid 0:4:2,-1:1:2", t="x,y\n9,0\n1,0\n")
+    across, up = np.linspace(0, 4, 200), np.linspace(-1, 1, 200)
+    expected = np.outer(norm.pdf(across, 1) + norm.pdf(across, 9), norm.pdf(up)) / 2
+    assert_allclose(chart.heights, expected, rtol=1e-3)
+    assert (chart.rows.tolist(), chart.aspect) == ([[1, 0]], None)
+    assert [own.share for own in chart.outlines] == [0.95, 0.5]
+    assert chart.notes == [
+        "2 rows; gaussian kernel, bandwidth 1, 1 (given).",
+        "Outside the picture: 1 row (50%), with x up to 9.",
+        SHADES,
+    ]
+
+
+def test_the_rows_in_view_keep_their_own_clusters(charts):
+    command = f"{PLANE} --report clusters"
+    chart, _ = charts(command, t="x,y\n-900,0\n" + "0,0\n" * 60 + "10,0\n" * 39)
+    assert chart.clusters.tolist() == [1 if x == 0 else 2 for x in chart.rows[:, 0]]
+    assert (len(chart.rows), chart.title.endswith(", with its clusters")) == (99, True)
+    assert chart.notes[2] == "The lines enclose the smallest regions that hold 50% and 95%."
+    assert charts(f"{PLANE} --report modes")[0].clusters is None
+
+
+@pytest.mark.parametrize(("most", "notes"), [(3, ["The points are a sample of 3 rows."]), (4, [])])
+def test_a_sample_of_the_rows_says_so(most, notes, charts, csv, monkeypatch):
+    monkeypatch.setattr(framing, "MOST_ROWS_SHOWN", most)
+    chart, _ = charts(PLANE, t=csv(x=range(4), y=range(4)))
+    assert (len(chart.rows), chart.notes[2:]) == (most, notes)
+
+
+def test_panels_are_of_the_largest_groups_with_fewer_rows_and_nodes(charts, csv, monkeypatch):
+    monkeypatch.setattr(shapes, "MOST_PANELS", 2)
+    monkeypatch.setattr(maps, "ROWS_IN_A_PANEL", 2)
+    chart, _ = charts(f"{PLANE} --by g", t=csv(x=range(6), y=range(6), g="abbccc"))
+    assert [(own.title, len(own.rows), own.heights.shape) for own in chart.charts] == [
+        ("b (2)", 2, (120, 120)),
+        ("c (3)", 2, (120, 120)),
+    ]
+    assert chart.notes[1:] == [SHADES, BRACKETS, "Only the 2 largest of the 3 groups are drawn."]
+
+
+def test_overlaid_maps_are_detailed_and_have_their_own_regions(charts, csv):
+    table = csv(x=[0, 0, 20], y=[0, 0, 0], g="abb")
+    chart, _ = charts(f"{PLANE} --by g --report regions --levels 0.5", t=table)
+    assert (type(chart), chart.notes[1:]) == (Overlay, [SHADES, BRACKETS])
+    assert [own.heights.shape for own in chart.charts] == [(200, 200)] * 2
+    edges = [2 * np.pi * contour.height for own in chart.charts for contour in own.outlines]
+    assert edges == pytest.approx([0.5, 0.25], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("longitudes", "groups", "options", "kind", "shared"),
+    [
+        (range(6), "abcdef", "", Overlay, True),
+        ([0, 1], "ab", "--report clusters", Panels, True),
+        ([0, 100], "ab", "--grid -5:105:2,-20:20:2", Overlay, True),
+        ([0, 25], "ab", "", Overlay, True),  # Each kernel is 2.7° wide, of 27.7°.
+        ([0, 35], "ab", "", Panels, False),
+        ([0, 20, 80, 100], "aabb", "", Overlay, True),
+        ([0, 100, 40, 60], "aabc", "", Panels, False),  # Most groups are specks.
+    ],
+)
+def test_groups_share_a_map_unless_most_would_be_specks(
+    longitudes, groups, options, kind, shared, charts, csv, monkeypatch
+):
+    for name, few in {"MAP_POINTS": 10, "PANEL_POINTS": 10, "DRAWS": 10}.items():
+        monkeypatch.setattr(maps, name, few)
+    table = csv(lon=longitudes, lat=[0] * len(groups), g=groups)
+    chart, _ = charts(f"{GEO} -b 50 --by g {options}", t=table)
+    apart = "The groups lie far apart, so each has a map of its own."
+    assert (type(chart), apart not in chart.notes) == (kind, shared)
+
+
+@pytest.mark.parametrize(
+    ("grid", "points"),
+    [
+        ("0:1:2,-1:1:2", 200),
+        ("0:50:2,-1:1:2", 223),
+        ("0:1:2,-30:30:2", 267),
+        ("0:170:2,-1:1:2", 600),
+    ],
+)
+def test_a_large_map_has_two_nodes_to_a_bandwidth_within_a_limit(grid, points, charts):
+    chart, _ = charts(f"{GEO} -b 50 --grid {grid}", t="lon,lat\n0,0\n")  # A degree is 111.2 km.
+    assert chart.heights.shape == (points, points)
+
+
+def test_a_grid_that_names_no_corners_leaves_the_map_around_its_rows(charts):
+    chart, _ = charts(f"{GEO} -b 50 --grid 0:20:3,3", t="lon,lat\n10,0\n")
+    assert (chart.x.middle, chart.x.length) == pytest.approx((10, 300 / 111.195), rel=1e-3)
+
+
+def test_the_region_of_a_flat_kernel_holds_its_whole_plateau(charts):
+    chart, _ = charts(f"{PLANE} --kernel hypercube", t="x,y\n0,0\n")
+    assert all(0.999 < own.height / chart.heights.max() < 1 for own in chart.contours)
+
+
+def test_infinite_heights_are_cut_and_stay_inside_every_contour(charts):
+    command = "knn-density t.csv -k 2 --grid 0:5:2"
+    chart, _ = charts(command, t="x,y\n" + "0,0\n" * 5 + "3,4\n4,3\n5,5\n")
+    second, top = np.sort(chart.heights, axis=None)[-2:]
+    assert chart.heights[0, 0] == top == 2 * second
+    assert chart.contours[-1].height == 0.75 * top

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import densify
+from densify._display.charts import framing, regression
 
 LINEAR = "regress t.csv -t y -m linear --interval 0.6"
 
@@ -100,6 +101,11 @@ def test_calibration_has_the_level_across_and_the_observed_share_up(table, chart
     chart, got = charts(f"{LINEAR} --query t.csv --report calibration")
     curve = chart.series[0]
     assert_allclose([curve.x, curve.y], [got.numbers("level"), got.numbers("observed")])
+    assert (chart.x.label, chart.square) == ("level of the quantile", True)
+    assert [(own.name, own.style) for own in chart.series] == [
+        ("observed", "marked"),
+        ("perfect", "guide"),
+    ]
 
 
 def test_the_losses_of_a_regressor_are_named_as_squared_errors(table, charts):
@@ -107,3 +113,65 @@ def test_the_losses_of_a_regressor_are_named_as_squared_errors(table, charts):
     tuning, _ = charts(f"{LINEAR} --l2 auto --report tuning")
     assert "squared error" in importance.x.label and "squared error" in tuning.y.label
     assert tuning.title == "Tuning l2, for linear (l2 = auto)"
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "title"),
+    [
+        (6, "", "Predictive density of y"),
+        (6, "-c a", "Predictive density of y"),
+        (7, "", "Predicted y"),
+        (7, "-c a", "y by a"),
+        (7, "-c a --report summary", "y by a"),
+        (0, "-c a", "y by a"),
+        (7, "--report coefficients", "Coefficients, with 95% intervals"),
+    ],
+)
+def test_the_form_suits_the_query_and_the_features(rows, options, title, table, charts):
+    query = table[["a", "b"]][:rows].to_csv(index=False)
+    chart, _ = charts(f"{LINEAR} --query q.csv {options}", q=query)
+    assert chart.title == f"{title}, for linear"
+
+
+def test_a_summary_draws_the_held_out_predictions(table, charts):
+    summary, _ = charts(f"{LINEAR} --folds 2 --report summary")
+    rows, _ = charts(f"{LINEAR} --folds 2")
+    assert list(map(points, summary.series)) == list(map(points, rows.series))
+    assert [own.style for own in summary.series] == ["dots", "alarms", "guide"]
+    assert summary.square
+
+
+def test_a_saved_model_draws_only_complete_query_rows_but_its_whole_curve(table, cli, charts):
+    cli(f"{LINEAR} -c a --save m.npz")
+    query = "a,y\n" + "0,1\n" * 6 + "9,50\n-20,\n,-90\n"
+    chart, _ = charts("regress --load m.npz --query q.csv", q=query)
+    dots, curve = chart.series
+    assert (points(dots), dots.style) == ([[0, 1]] * 6 + [[9, 50]], "dots")
+    for axis, low, high in [(chart.x, curve.x[0], 9), (chart.y, curve.band[0].min(), 50)]:
+        margin = 0.04 * (high - low)
+        assert (axis.low, axis.high) == pytest.approx((low - margin, high + margin))
+
+
+def test_the_share_within_the_intervals_counts_rows_that_are_not_drawn(monkeypatch):
+    monkeypatch.setattr(framing, "some_of", lambda numbers: numbers[:3])
+    y, predicted = np.array([[1, 3, 4, 0, 2, np.nan, 2], [2, 2, -6, 2, 2, 2, np.nan]])
+    chart = regression._against_observed("y", y, predicted, np.full(7, 1), np.full(7, 3))
+    inside, outside, _ = chart.series
+    assert (points(inside), points(outside)) == ([[2, 1], [2, 3]], [[-6, 4]])
+    assert (chart.x.low, chart.x.high) == pytest.approx((-6.4, 4.4))
+    assert chart.notes == ["60.0% of 5 rows lie within their intervals."]
+
+
+def test_a_query_with_no_targets_has_whole_ticks_and_names_its_band(table, charts):
+    chart, _ = charts(f"{LINEAR} --query q.csv", q=table[["a", "b"]][:7].to_csv(index=False))
+    assert (chart.x.scale, chart.y.label) == ("count", "y")
+    assert chart.notes == ["The band is the 60% prediction interval."]
+
+
+def test_a_density_is_drawn_over_99_percent_of_its_mass_with_its_mean_written(table, charts):
+    chart, got = charts(f"{LINEAR} --query q.csv --levels 0.005,0.995", q="a,b\n2,0\n")
+    low, mean, high = (got.numbers(name)[0] for name in ("q_0.005", "predicted", "q_0.995"))
+    margin = 0.04 * (high - low)
+    assert (chart.x.low, chart.x.high) == pytest.approx((low - margin, high + margin))
+    assert float(chart.series[0].cuts[0].text) == pytest.approx(mean, abs=0.005)
+    assert (chart.x.label, chart.y.label, chart.filled) == ("y", "density", True)

@@ -195,3 +195,57 @@ def test_many_curves_become_panels_that_each_have_the_guide():
 def test_the_largest_things_keep_their_order_and_the_earlier_wins_a_tie():
     assert shapes.largest([2, 1, 5, 2], 4, "things") == ([0, 1, 2, 3], [])
     assert shapes.largest([2, 1, 5, 2], 2, "things")[0] == [0, 2]
+
+
+def test_each_class_has_its_own_calibration_curve():
+    table = {"class": list("qpq"), "probability": [0.1, 0.2, 0.5], "observed": [0, 0.3, 0.4]}
+    (chart,) = scores.calibration_charts(Results.of(table | {"n": [1, 1, 1]}))
+    assert [(own.name, own.style, list(own.x), list(own.y)) for own in chart.series[:2]] == [
+        ("q", "marked", [0.1, 0.5], [0, 0.4]),
+        ("p", "marked", [0.2], [0.3]),
+    ]
+    assert (chart.x.label, chart.y.label) == ("predicted probability", "observed share")
+    assert (ends(chart.y), chart.square) == (widened(0, 0.55, 0.02), True)
+
+
+def test_a_class_that_is_never_predicted_or_seen_has_the_whole_square():
+    table = {"class": ["p"], "probability": [0.0], "observed": [0.0], "n": [5]}
+    assert ends(scores.calibration_charts(Results.of(table))[0].x) == (-0.02, 1.02)
+
+
+def test_only_the_commonest_classes_have_scores_and_the_note_says_so(monkeypatch):
+    monkeypatch.setattr(shapes, "MOST_ROWS", 2)
+    table = {"class": list("pqr"), "n": [5, 1, 9], "precision": [0.1, 0.9, 0.2]}
+    (chart,) = scores.class_charts(Results.of(table | {"recall": [0.3, 1, 0.4], "f1": [0, 1, 0.5]}))
+    assert chart.names == ["p (5)", "r (9)"]
+    assert [list(own.values) for own in chart.measures] == [[0.1, 0.2], [0.3, 0.4], [0, 0.5]]
+    left_out = "Only the 2 largest of the 3 classes are drawn."
+    assert chart.notes == ["Each class's number of rows is in brackets.", left_out]
+    table = Results.of({"predicted": list("pqr") * 3, "count": range(9)})
+    assert scores.confusion_charts(table)[0].notes[1:] == [left_out]
+
+
+def test_importances_with_no_errors_set_the_scale_themselves():
+    table = {"column": ["a", "b"], "importance": [4.0, -1], "se": [NAN, NAN]}
+    (chart,) = scores.importance_charts(Results.of(table))
+    assert ends(chart.x) == widened(-1, 4, MARGIN / 2)
+    assert chart.x.label == "rise in the Brier score when the column is shuffled"
+
+
+def test_the_coefficients_of_one_class_are_log_odds_ranked_by_z(monkeypatch):
+    monkeypatch.setattr(shapes, "MOST_ROWS", 2)
+    table = coefficient_table(["one", "a", "b"], [9, 2, -3], [1, 1, 1], ["p"] * 3)
+    (chart,) = scores.coefficient_charts(table)
+    assert (chart.names, chart.x.label) == (["b"], "change in the log odds of p")
+    assert chart.notes[1] == "Only 1 of the 2 terms are drawn, by largest |z|."
+
+
+def test_the_mean_of_roc_curves_keeps_their_steps_and_slopes():
+    step, slope = np.array([[0, 0.5, 0.5, 1], [0, 0, 1, 1]]), np.array([[0.0, 1], [0, 1]])
+    x, y = scores._mean_curve([step, slope, slope])
+    assert_allclose([x, y], [[0, 0, 0.5, 0.5, 1, 1], [0, 0, 1 / 3, 2 / 3, 1, 1]])
+
+
+def test_only_the_first_title_names_the_model():
+    first, second = (Curves(title, Axis("x"), Axis("y"), []) for title in "AB")
+    assert [own.title for own in scores.titled_for([first, second], "lda")] == ["A, for lda", "B"]
