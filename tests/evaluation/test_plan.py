@@ -1,13 +1,16 @@
 """How many folds are made, how far they overlap, and what they say between them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from densify import DensifyError
+from densify._core.splitting import Scheme
 from densify._evaluation.plan import Plan, units_of
-from densify._evaluation.running import Announcer
-from densify._feedback import Recorder, Remark, listening
+from densify._evaluation.running import Announcer, FoldTask, run_fold
+from densify._feedback import Recorder, Remark, collected_warnings, listening, warn
 from tests.core.samples import notices, sample_of
 
 
@@ -104,3 +107,63 @@ def test_the_folds_say_each_kind_of_thing_once_and_add_up_their_rows():
         Remark("rows", "other", 1),
         Remark("notice", "new"),
     ]
+
+
+def test_copies_of_a_row_are_one_distinct_row():
+    sample = replace(rows(), scheme=Scheme(np.arange(24) // 8, found_duplicates=True))
+    assert units_of(sample) == (3, "distinct row")
+    with notices("^3 distinct rows make only 3 folds$"):
+        Plan(4).folding(sample)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_folds_that_are_made_as_asked_are_not_remarked_on(role):
+    with listening(recorder := Recorder()):
+        Plan(5).folding(rows(**ROLES[role]))
+    assert recorder.remarks == []
+
+
+def test_a_test_table_needs_no_folds_and_has_no_overlap():
+    plan, sample = Plan("loo", repeats=2, test_table=object()), rows(groups=np.ones(24, int))
+    folding = plan.folding(sample)
+    assert (len(folding), folding.overlap, folding.by_row) == (1, 0, True)
+    assert list(folding.split(0).train) == list(range(24))
+    assert plan.ranking_folding(sample, folding) is None
+
+
+def test_counted_rows_in_groups_are_not_dealt_to_several_folds(rng):
+    x, y, copies = rng.normal(size=(60, 3)), np.arange(60) % 2, np.arange(60) % 4 + 1
+    for groups, warned in ((None, 1), (np.arange(60), 0)):
+        with collected_warnings() as warnings:
+            Plan().folding(sample_of(x, y, copies=copies, groups=groups))
+        assert ["use weights= in place of counts=" in own for own in warnings] == [True] * warned
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        ("'a', 'b' are constant", "'c' and 1,200 more are constant", True),
+        ("shrunk by 0.5 (in a)", "shrunk by 1e+05 (in b)", True),
+        ("class 'a' is rare", 'class "b\'s" is rare', True),
+        ("it's slow, and it's big", "it's fast, and it's big", False),
+        ("'a' is rare in 'b'", "'a' is common in 'b'", False),
+    ],
+)
+def test_warnings_that_differ_only_in_names_and_numbers_are_one(first, second, is_same):
+    with collected_warnings() as warnings:
+        Announcer().tell([[Remark("warning", first)], [Remark("warning", second)]])
+    apart = [f"in 1 of 2 folds, {own}" for own in (first, second)]
+    assert warnings == ([first] if is_same else apart)
+
+
+def test_an_error_is_the_result_only_of_a_task_that_may_fail():
+    class Failing:
+        def attempt(self, spec, fold):
+            warn("unheard")
+            raise DensifyError(f"{spec} in fold {fold}")
+
+    found = run_fold(Failing(), FoldTask("lda", 3, may_fail=True))
+    assert (found.result, found.remarks, found.failure) == (None, [], "lda in fold 3")
+    assert np.isnan(found.seconds)
+    with pytest.raises(DensifyError, match="lda in fold 3"):
+        run_fold(Failing(), FoldTask("lda", 3))

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+from densify import DensifyError
 from densify._evaluation.comparison import (
     ComparisonChoice,
     Entry,
@@ -15,13 +16,15 @@ from densify._evaluation.comparison import (
     Standing,
     best_first,
     comparison_of,
+    run_models,
 )
 from densify._evaluation.outcomes import ScoredRows
 from densify._evaluation.plan import Plan
 from densify._evaluation.regression import RegressionOutcome
 from densify._evaluation.uncertainty import Spread
+from densify._feedback import collected_warnings, notice, warn
 from densify._models.registry import REGRESSORS
-from densify._options.settings import make_spec
+from densify._options.settings import Spec, make_spec
 from tests.core.samples import regression_sample
 from tests.reference import blobs, csv_text, log_parzen
 
@@ -203,3 +206,48 @@ def test_a_density_whose_likelihood_misleads_has_a_note_and_is_ranked_by_the_tru
         "its likelihood is not comparable, as its mass is not 1",
     ]
     assert cli(f"{command} --truth p").column("model") == [models[2], *models[:2]]
+
+
+@pytest.mark.parametrize("loud", [False, True])
+def test_the_first_warning_or_failure_is_the_note_and_a_failure_is_always_passed_on(loud):
+    class Work:
+        def attempt(self, spec, fold):
+            notice("no note")
+            if spec.name == "wary":
+                warn("first")
+                warn("second")
+            if spec.name == "frail" and fold > 0:
+                raise DensifyError(f"in fold {fold}")
+            return spec.name, fold
+
+    specs = [Spec(name, {}, f"{name}:k=1") for name in ("calm", "wary", "frail")]
+    with collected_warnings() as warnings:
+        entries = run_models(Work(), specs, range(3), loud)
+    assert [(own.name, own.outcomes, own.note, len(own.seconds)) for own in entries] == [
+        ("calm:k=1", [("calm", fold) for fold in range(3)], "", 3),
+        ("wary:k=1", [("wary", fold) for fold in range(3)], "first", 3),
+        ("frail:k=1", [], "failed: in fold 1", 3),
+    ]
+    assert warnings == ["wary:k=1: first"] * loud + ["frail:k=1: failed: in fold 1"]
+
+
+def test_scores_that_differ_only_by_rounding_are_close_although_they_have_no_error():
+    sample = regression_sample(np.zeros((2, 1)), np.zeros(2))
+    standings = [
+        Standing(Entry("", None, []), {"r2": -3 - gap, "n": 2}, Spread.of([]))
+        for gap in (0, 2e-12, 1e-10)
+    ]
+    card = Scorecard("r2", "r2", ("r2", "diff", "diff_se"))
+    found = comparison_of(standings, card, Plan(2).folding(sample), sample, ComparisonChoice())
+    assert list(found.close) == [True, True, False]
+    assert (found.per_fold, found.table) == (None, found.ranking)
+
+
+def test_errors_are_given_per_repeat_and_the_number_of_rows_is_never_rounded(cli):
+    table = csv_text("x,y", np.arange(126) / 7, np.arange(126) % 3 == 0)
+    command = "compare t.csv -m baseline --folds 2 --repeats 3"
+    assert cli(command, t=table).column("errors") == ["42"]
+    assert cli(f"{command} --precision 1").column("n") == ["126"]
+    folds = cli(f"{command} --precision 1 --per-fold -m knn:k=99")
+    assert folds.column("n") == ["63"] * 6 + [""] * 6
+    assert [note.startswith("failed") for note in folds.column("note")] == [False] * 6 + [True] * 6

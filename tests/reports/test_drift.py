@@ -9,7 +9,7 @@ from densify._core.drift.comparison import ColumnComparison
 from densify._core.drift.marginals import Finding
 from densify._core.drift.relations import RelationFinding
 from densify._data.schema import ColumnChoice
-from densify._feedback import collected_warnings
+from densify._feedback import Recorder, collected_warnings, listening
 from densify._io.frames import as_table
 from densify._reports import drift as reports
 from densify._reports.drift import DriftOptions, find_drift
@@ -141,3 +141,91 @@ def test_drift_among_rows_of_repeated_subjects_gets_a_warning(
         report_on(old, old.assign(a=old.a + shift), **options)
     expected = [f"'patient_id' repeats ({subjects} values in 60 rows)"] if is_warned else []
     assert [own.split(", so")[0] for own in said] == expected
+
+
+def test_the_warning_names_the_first_repeated_column_that_has_no_role_in_the_reference(rng):
+    month, who = np.repeat(np.arange(2), 60), np.arange(120) % 20
+    ids = {"site_id": month, "user_id": who, "patient_id": who}
+    table = noise(rng, 120, **ids).assign(a=lambda own: own.a + 9 * month)
+    with collected_warnings() as said:
+        report_on(table, across="site_id")
+    assert said == [
+        "'user_id' repeats (20 values in 60 rows), so chance may pass for drift; "
+        "test whole subjects with group='user_id'"
+    ]
+
+
+def test_neither_a_column_of_the_levels_nor_one_within_the_subjects_is_warned_of(rng):
+    old = noise(rng, 60, patient_id=np.arange(60) % 20, who=np.arange(60) % 30)
+    with collected_warnings() as said:
+        assert report_on(old, old.assign(a=old.a + 9), group="who").has_drifted
+        reports._warn_of_repeated_subjects(as_table(old), np.arange(60), ["patient_id"])
+    assert said == []
+
+
+@pytest.mark.parametrize(("levels", "has"), [(["p"] * 20, "'p'"), ([None] * 20, "none")])
+def test_one_level_has_nothing_to_be_compared_with(rng, levels, has):
+    with pytest.raises(
+        DensifyError, match=f"^across= needs two levels or more, but 'm' has {has}$"
+    ):
+        report_on(noise(rng, 20, m=levels), across="m")
+
+
+@pytest.mark.parametrize(
+    ("levels", "order"),
+    [
+        (["2024-03-01", "2023-12-31", "2024-01-15"], [1, 2, 0]),
+        (["10", "9", "9.5"], [1, 2, 0]),
+        (["may", "june", "april"], [0, 1, 2]),
+    ],
+)
+def test_dates_and_numbers_go_in_their_own_order_and_words_as_they_come(rng, levels, order):
+    with listening(recorder := Recorder()):
+        report = report_on(noise(rng, 30, m=levels * 10), across="m")
+    assert [own.name for own in report.samples] == [f"m {levels[n]}" for n in order]
+    assert list(report.table().columns[0].texts()) == [levels[n] for n in order[1:] for _ in "abc"]
+    assert not any("dropped" in own.message for own in recorder.remarks)
+
+
+def test_the_whole_table_of_two_samples_with_a_column_that_cannot_be_compared(rng, monkeypatch):
+    """A p-value that equals the rate is drift."""
+    found = [ColumnComparison(0.25, 0.125, SHIFT, []), ColumnComparison(0.5, 0.5, SHIFT, [])]
+    monkeypatch.setattr(reports, "compare_samples", lambda *_: found)
+    old = pd.DataFrame({"a": np.arange(40) % 3, "b": rng.random(40), "c": rng.random(40)})
+    new = old.assign(a=old.a + 5, c=[f"text {n % 4}" for n in range(40)])
+    report = report_on(old, new, rate=0.25)
+    table = report.table()
+    assert table.names == ("column", "distance", "p_value", "drifted", "change")
+    assert [list(table[name]) for name in table.names] == [
+        ["c", "a", "b"],
+        [1, 0.25, 0.5],
+        [0, 0.25, 0.5],
+        [1, 1, 0],
+        [report.rows[0].column.change, "median 1 → 6", ""],
+    ]
+    assert [list(own.rows) for own in report.samples] == [[*range(40)], [*range(40, 80)]]
+    assert (report.has_drifted, report.verdict()) == (True, "2 of 3 columns drifted")
+
+
+def test_a_table_whose_only_column_cannot_be_compared_has_drifted(rng):
+    old, new = pd.DataFrame({"c": rng.random(40)}), pd.DataFrame({"c": ["p", "q"] * 20})
+    assert report_on(old, new).verdict() == "1 of 1 column drifted"
+
+
+def test_the_error_for_small_samples_names_the_first_that_falls_short(rng):
+    for sizes, small in (([10, 8, 9], "m 2 has 8 rows"), ([1, 20, 20], "m 1 has 1 row")):
+        with pytest.raises(DensifyError, match=f"^too few rows to judge: {small}, and 10 are"):
+            report_on(noise(rng, sum(sizes), m=np.repeat([1, 2, 3], sizes)), across="m")
+    with pytest.raises(DensifyError) as error:
+        report_on(noise(rng, 21, m=np.repeat([1, 2], [10, 11])), across="m", rate=1e-6)
+    assert str(error.value) == (
+        "too few rows to judge: with 10 in m 1 and 11 in m 2, no change could show at rate=1e-06"
+    )
+
+
+def test_a_level_with_too_few_subjects_is_left_out_and_neither_role_is_compared(rng):
+    who = np.r_[np.arange(40) % 10, [0] * 20]
+    with collected_warnings() as said:
+        report = report_on(noise(rng, 60, m=np.arange(60) // 20, who=who), across="m", group="who")
+    assert said == ["too few subjects to judge, and so left out: 'm 2'"]
+    assert sorted(row.column.name for row in report.rows) == ["a", "b", "c"]

@@ -188,3 +188,53 @@ def test_a_relation_of_two_numbers_quotes_a_rank_correlation_that_changed(
     ]
     found = words([1, 2, 3, 4, 5], after, [], tests, others, levels=levels)
     assert found == f"relation with {expected}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "where", "share", "start"),
+    [
+        ("spike", (2, 2), 0.85, "equal to 2"),
+        ("value", (2, 2), 0.85, "equal to 2"),
+        ("location", (), 0.5, "median"),
+        ("spread", (), 0.6, "wider"),
+        ("rounding", (5,), 0.6, "multiples of 5"),
+    ],
+)
+def test_each_plainer_account_needs_its_share_of_the_evidence(kind, where, share, start):
+    for margin, expected in ((0.01, start), (-0.01, "at least 10")):
+        plainer = finding(kind, 10 * np.sqrt(share + margin), where)
+        assert words(OLD, NEW, [TAIL, plainer]).startswith(expected)
+
+
+def test_two_sides_that_differ_only_by_rounding_are_told_as_the_share_that_rose():
+    assert words(OLD, NEW, [finding("tail", -10 - 1e-9, (1, 7)), TAIL]).startswith("at least 10")
+
+
+def test_missing_shares_are_of_each_samples_own_rows():
+    assert words([1, 2, 3, NAN], NEW, [finding("missing")]) == "missing 25% → 20%"
+
+
+def test_a_light_test_needs_a_smaller_p_value_to_be_the_clearest():
+    tests = [finding("missing", p_value=0.002, weight=0.01), finding("location", p_value=0.003)]
+    assert words(OLD, NEW, tests) == "median 3 → 7"
+
+
+def test_no_more_than_three_new_levels_are_named():
+    new = np.repeat(np.arange(7), [9, 9, 20, 19, 18, 17, 16])
+    found = words([0, 1] * 50, new, [finding("value")], levels=LEVELS)
+    assert found == "new levels 'c', 'd', 'e' and 2 more"
+
+
+@pytest.mark.parametrize(
+    ("partner", "expected"),
+    [
+        ([1, 2, NAN, 4, 5], "correlation 1.00 → -1.00"),
+        ([7, 7, 7, 7, 7], "weaker"),
+        ([1, 1, 1, 2, 2], "correlation 0.87 → -0.87"),
+    ],
+)
+def test_a_change_of_values_and_of_a_relation_are_both_told(partner, expected):
+    other = PooledColumn("y", np.r_[0, partner, 0, partner].astype(float))
+    tests = [finding("location")], [RelationFinding(1e-4, 0.5, (1,), "weaker")]
+    found = words([1, 2, 3, 4, 5], [9, 8, 7, 6, 5], *tests, [other])
+    assert found == f"median 3 → 7; relation with y: {expected}"

@@ -12,6 +12,7 @@ import densify
 from densify._core.classifiers import parzen
 from densify._io.model_files import load_model
 from densify._models.registry import CLASSIFIERS
+from densify._reports import explanations
 from densify._reports.explanations import column_strengths
 from tests import reference
 from tests.core.samples import fitted, sample_of
@@ -162,3 +163,49 @@ def test_a_typical_value_counts_as_often_as_it_occurs(rng, cli):
     slope = sm.Logit(y, sm.add_constant(x)).fit(disp=0).params[1]
     got = column_strengths(load_model("m"), np.array([[5.0]]), np.array([1]))
     assert_allclose(got, [[(5 - 2) * slope]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("strengths", "expected"),
+    [
+        ([1, 0.051, 0.049, -9], "a;b"),
+        ([2, 3, 3, 3], "b;c;d"),
+        ([0, 2e-6, 5e-7, 0], "b"),
+        ([-1, -2, 0, -3], ""),
+    ],
+)
+def test_a_column_is_named_if_it_is_not_far_weaker_than_its_rows_strongest(strengths, expected):
+    found = explanations._strongest(np.array([strengths, [0, 0, 0, 900]]), [*"abcd"])
+    assert found == [expected, "d"]
+
+
+def test_rows_are_explained_alike_in_blocks(cli, monkeypatch):
+    files = {"t": "a,b,y\n0,0,p\n1,9,q\n9,1,q\n1,1,p\n", "q": "a,b\n9,1\n5,\n1,9\n8,1\n"}
+    monkeypatch.setattr(explanations, "BLOCK_CELLS", 4)
+    got = cli(f"{EXPLAIN} -k 1 --missing drop", **files)
+    assert [reason[:1] for reason in got.column("reason")] == ["a", "", "b", "a"]
+    assert got.column("neighbours") == ["3", "", "2", "3"]
+
+
+def test_a_regressors_reasons_do_not_depend_on_the_unit_of_its_target(rng, cli):
+    x = rng.normal(size=(20, 2))
+    for unit in (1e-9, 1e9):
+        files = {"t": csv_text("a,b,y", *x.T, unit * x @ [1, -3]), "q": "a,b\n4,4\n4,\n"}
+        got = cli("regress t.csv -m linear --query q.csv --explain", **files)
+        assert got.column("reason") == ["b;a", "a"]
+
+
+def test_a_missing_number_is_no_reason_but_a_missing_category_may_be(rng, cli):
+    x, kind = rng.lognormal(size=200), rng.choice(["p", "q", ""], 200)
+    y = rng.logistic(size=200) < x - 2 + 3 * (kind == "")
+    cli("classify t.csv -m logistic --save m", t=csv_text("a,kind,y", x, kind, y))
+    model = load_model("m")
+    ((number, category),) = column_strengths(model, np.full((1, 2), np.nan), np.array([1]))
+    assert number == 0
+    assert category > 1
+
+
+def test_a_class_that_is_certain_or_impossible_has_no_reasons(cli):
+    cli("classify t.csv -m lda --priors p=0,q=1 --save m", t="a,y\n0,p\n1.5,p\n8,q\n9.5,q\n")
+    found = column_strengths(load_model("m"), np.array([[0.0], [9]]), np.array([0, 1]))
+    assert found.tolist() == [[0], [0]]

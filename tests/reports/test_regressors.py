@@ -274,3 +274,18 @@ def test_the_picture_of_a_few_rows_has_their_densities(train):
 def test_each_report_has_its_picture(options, title, train, query, cli):
     query.drop(columns="y").to_csv("bare.csv", index=False)
     assert cli(f"{LINEAR} {options} --plot -q").err.lstrip().startswith(title)
+
+
+def test_a_categorys_coefficient_names_its_reference_level(cli):
+    got = cli("regress t.csv -m linear --report coefficients", t="g,y\np,1\np,2\np,3\nq,7\nq,9\n")
+    assert got.column("reference") == ["", "p"]
+    assert_allclose(got.numbers("estimate"), [2, 6])
+    got = cli("regress t.csv -m linear --report coefficients", t="x,y\n1,1\n1,2\n1,4\n")
+    assert "coefficients need --model linear; there are none" in got.err
+
+
+def test_the_chance_of_exceeding_zero_is_given_and_levels_are_never_rounded(cli):
+    table = "x,y\n" + "".join(f"{n / 7},{n % 5 + 90}\n" for n in range(10))
+    assert_allclose(cli("regress t.csv -m baseline --above 0", t=table).numbers("p_above"), 1)
+    got = cli("regress t.csv -m baseline --report calibration --precision 1")
+    assert_allclose(got.numbers("level"), LEVELS)
