@@ -187,3 +187,37 @@ def test_a_total_may_be_named_in_the_second_column_and_summed_in_any():
     )
     numeric = [np.array([1.0, 5, 2, 7, 3]), np.array([1.0, 5, 2, 7, 15]), np.ones(5)]
     assert "row 5: 'e'" in said(checks.warn_of_totals, table_with({"shop": "a b c d e"}), numeric)
+
+
+def summed(*runs):
+    """Each run of parts, and then its subtotal."""
+    return [value for run in runs for value in (*run, sum(run))]
+
+
+@pytest.mark.parametrize(
+    ("values", "are_subtotals"),
+    [
+        (summed([1, 0, 2, 4, 9], [5, 6, 8], [3, 7, 2]), True),
+        (summed([1, 0, 2, 4], [5, 6, 8], [3, 7, 2]), False),
+        ([*summed([1, 2, 4], [5, 6, 8], [3, 7, 2]), 38], False),
+        (summed(*[[1, 2, 4, 9]] * 4), False),
+        (summed([1, 2], *([n] for n in range(5, 15))), False),
+        (summed([9, -1, 2, 4, 9], [5, 6, 8], [3, 7, 2]), False),
+    ],
+)
+def test_subtotals_need_ten_parts_that_vary_and_two_parts_each(values, are_subtotals):
+    told = said(checks.warn_of_totals, table_with({"x": values}), [np.array(values, float)])
+    assert ("as do 2 other rows" in told) if are_subtotals else not told
+
+
+def test_a_total_that_recurs_need_hold_half_of_only_one_column():
+    table, numeric = table_with({"shop": "a Total b Total"}), [[1.0, 1, 5, 5], [1.0, 2, 4, 9]]
+    assert "row 2: 'Total'" in said(checks.warn_of_totals, table, np.array(numeric))
+
+
+@pytest.mark.parametrize(
+    ("cells", "are_codes"), [("0123 4567 89", True), ("012 45 89", False), ("0123 4 8.5", False)]
+)
+def test_one_long_padded_number_shows_codes_unless_there_is_a_fraction(cells, are_codes):
+    table, values = table_with({"x": cells}), np.array(cells.split(), float)
+    assert bool(said(checks.warn_of_coded_categories, table, 0, values)) == are_codes

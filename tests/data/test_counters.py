@@ -105,3 +105,14 @@ def test_counters_are_left_out_unless_named_or_alone(rng):
 )
 def test_what_counts_as_a_counter(name, cells, expected):
     assert is_counter(table_with({name: cells}), 0) == expected
+
+
+@pytest.mark.parametrize("ticks", [1, 10**3, 10**6, 10**9])
+def test_epoch_times_are_counters_in_any_unit(ticks):
+    times = [(1_700_000_000 + n * 7 % 30) * ticks for n in range(90)]
+    assert is_counter(table_with({"v": times}), 0)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_clock_that_sometimes_stands_still_is_in_order(sign):
+    assert is_counter(table_with({"v": sign * np.floor(np.arange(80) * 0.8) / 4}), 0)

@@ -314,3 +314,17 @@ def test_a_column_is_written_as_finely_as_its_finest_value():
     ]
     assert dates.written(np.array([1.00025 / 3600]), "clock", exact=True) == ["00:00:01.000250"]
     assert dates.written(np.array([]), "clock") == []
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_shifted"),
+    [("2024-03-09T10:00Z 2024-03-09T11:00-0330", True), ("2024-03-09T10:00-00:00", False)],
+)
+def test_one_offset_shifts_a_column(cells, is_shifted):
+    assert dates.read_times(table_with({"d": cells}), 0, "date", None).is_shifted == is_shifted
+
+
+@pytest.mark.parametrize("cells", ["12/01/2024 01/02/2024", "01/12/2024 02/01/2024"])
+def test_twelve_may_be_a_day_or_a_month(cells):
+    with pytest.raises(DensifyError, match="can be read in more than one way"):
+        read(*cells.split())

@@ -157,3 +157,24 @@ def test_lists_are_compared_by_place_even_if_one_table_has_none():
         assert list(columns) == ["v[0]", "v[1]"]
         found = [own.values for own in columns.values()]
         np.testing.assert_array_equal(np.transpose(found), [[1, 2], [3, 4], last])
+
+
+def test_lists_of_another_length_are_a_finding():
+    assert one_column([[1.0, 2.0]], [[1.0, 2.0, 3.0]]) == "length of lists 2 → 3"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "levels"),
+    [
+        ([1, 2], ["1", "2", "2", "oops"], ("1", "2", "oops")),
+        ([1, 2, 3], ["1", "low", "high"], ("1", "2", "3", "high", "low")),
+    ],
+)
+def test_a_few_numbers_among_words_are_levels(old, new, levels):
+    assert one_column(old, new).levels == levels
+
+
+def test_a_column_of_one_table_is_a_finding_whatever_it_holds_unless_it_is_a_saved_index():
+    names = ("order", "", "Unnamed: 0", "__index_level_0__")
+    _, mismatches = pooled({"a": NUMBERS}, {"a": NUMBERS} | dict.fromkeys(names, range(ROWS)))
+    assert mismatches == {"order": "new column"}

@@ -7,6 +7,7 @@ import pytest
 
 from densify._data.arrow_columns import ArrowColumn
 from densify._data.columns import column_of
+from densify._data.formatting import ColumnFormat
 from densify._data.schema import ColumnChoice
 from densify._data.table import Table
 from densify._models.rows.columns import ModelledColumns
@@ -130,3 +131,70 @@ def test_values_go_into_their_own_rows_of_a_query():
     blank = style.written_into(column_of(["", ""]), np.array([1, 0]), values)
     assert blank.cells.to_pylist() == [9, 4]
     assert style.written_into(query, rows[:0], values[:0]) is query
+
+
+def test_a_query_s_own_texts_stay_as_they_are_beside_typed_values():
+    style, query = format_of(ArrowColumn.of_values([1.5, 9.5])), column_of(["", "2.50"])
+    assert style.written_into(query, np.array([0]), np.array([4.5])).texts() == ["4.5", "2.50"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "expected"),
+    [
+        (["10", "20"], pa.int8(), 20),
+        (["2024-03-09", "2024-03-10"], pa.date32(), datetime.date(2024, 3, 10)),
+    ],
+)
+def test_a_category_is_written_as_its_level_and_not_as_the_level_s_number(cells, kind, expected):
+    style = ColumnFormat.of(column_of(cells), np.array([0.0, 1]), None, is_category=True)
+    assert style.typed(np.array([1.0]), kind).to_pylist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "expected"),
+    [
+        (["$1.50", "$9.25"], pa.float32(), 4.5),
+        (pa.array([1, 9], pa.int8()), pa.int8(), 1),  # Its own type keeps the nearest real value.
+        (pa.array([4.5, 9]), pa.float32(), 4.5),
+    ],
+)
+def test_a_number_gets_the_type_that_is_asked_for(cells, kind, expected):
+    style = format_of(cells if isinstance(cells, list) else ArrowColumn.of_cells(cells))
+    typed = style.typed(np.array([4.5]), kind)
+    assert (typed.type, typed.to_pylist()) == (kind, [expected])
+
+
+def test_a_time_is_cut_to_the_unit_of_its_type():
+    style = format_of(ArrowColumn.of_cells(pa.array([3600, 9000], pa.time32("s"))))
+    assert style.typed(np.array([3660.5]), pa.time32("s")).to_pylist() == [datetime.time(1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "value", "text"),
+    [
+        (["-5 kg", "9 kg"], 0, "0 kg"),
+        (["-5 kg", "0"], 3, "3"),
+        (["120", "350"], 7, "7"),
+        *(([f"1{gap}200", f"9{gap}100"], 5000, f"5{gap}000") for gap in "’\u00a0\u2009\u202f"),
+    ],
+)
+def test_zero_short_numbers_and_typeset_thousands(cells, value, text):
+    assert format_of(cells).texts(np.array([value], float)) == [text]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%A, %B %d, %Y %I:%M:%S %p",
+        "%d.%m.%y %H:%M:%S",
+        "%Y-%m-%d %H:%M:%S.%f",
+        "%Y%m%d%H%M",
+        "%Y%m%d%H%M%S",
+    ],
+)
+def test_a_new_moment_is_written_in_the_form_of_the_others(form):
+    first = datetime.datetime(2021, 1, 29, 7, 5, 9, 125_250 if "%f" in form else 0)
+    moments = [first + datetime.timedelta(days=400 * n, seconds=30_011 * n) for n in range(4)]
+    style = format_of([moment.strftime(form) for moment in moments])
+    later = datetime.timedelta(days=40, hours=9, minutes=7)
+    assert style.texts(style.values[:1] + later.total_seconds()) == [(first + later).strftime(form)]

@@ -149,3 +149,32 @@ def test_copies_of_a_row_are_no_second_visit(rng):
     table = table_with({"id": rows, "x": x, "z": z, "y": rows % 2})
     told = said(labelled_rows, table, "y", ColumnChoice())
     assert ("30 rows are copies" in told, "repeats" in told) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("subjects", "agreeing", "is_warned_of"),
+    [(200, 152, True), (200, 148, False), (36, 32, True), (36, 28, False)],
+)
+def test_labels_must_repeat_halfway_from_chance_to_always_and_by_four_standard_errors(
+    subjects, agreeing, is_warned_of
+):
+    """With two even classes, that is in 3/4 of 200 pairs, and in 1/2 + 2/√36 of 36 pairs."""
+    first = np.arange(subjects) % 2
+    second = np.where(np.arange(subjects) < agreeing, first, 1 - first)
+    told = told_of("index", np.tile(np.arange(subjects), 2), np.r_[first, second])
+    assert ("'index' repeats" in told) == is_warned_of
+
+
+def test_a_copy_under_another_subject_counts_for_that_one(rng):
+    rows = np.r_[np.arange(60), np.arange(30)]
+    x, z = rng.normal(size=(2, 60))[:, rows]
+    table = table_with({"id": np.r_[:60, 1:31], "x": x, "z": z, "y": rows % 2})
+    assert "'id' repeats (60 values in 90 rows)" in said(labelled_rows, table, "y", ColumnChoice())
+
+
+@pytest.mark.parametrize("role", ["group", "time"])
+def test_no_subject_is_looked_for_once_the_folds_are_settled(role, visits):
+    subject, labels = visits
+    table = table_with({"x": np.sin(range(240)), "user": subject, "r": subject // 2, "y": labels})
+    told = said(labelled_rows, table, "y", ColumnChoice(("x",)), RoleChoice(**{role: "r"}))
+    assert "repeats" not in told
