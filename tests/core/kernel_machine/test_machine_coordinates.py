@@ -107,3 +107,10 @@ def test_only_the_heaviest_levels_get_indicators_and_ties_go_to_the_first_seen(m
     fitted = fit_coordinates(x, mass, np.array([True, True]))
     others = [0.5, 0.2]
     assert_allclose(fitted.of(x, "mixed"), [[0, 1], others, others, others, [1, 0]])
+
+
+def test_room_is_asked_for_before_a_table_is_encoded(monkeypatch, table):
+    asked = []
+    monkeypatch.setattr(coordinates, "require_room", lambda *given: asked.append(given[:2]))
+    z = fit_coordinates(table, np.ones(50), IS_CATEGORY).of_table(table, "ramps")
+    assert asked == [z.shape]

@@ -132,6 +132,29 @@ def test_rounds_that_always_help_end_at_the_limit(problem, monkeypatch):
     assert_array_equal(learned.before_last, [2 ** (last - 1)] * 3)
 
 
+@pytest.mark.parametrize(("gain", "rounds"), [(0.7, 1), (1.3, 2)])
+def test_another_round_must_raise_the_mean_agreement_enough(problem, monkeypatch, gain, rounds):
+    monkeypatch.setattr(metric_learning, "MOST_ROUNDS", 2)
+    step = gain * metric_learning.LEAST_AGREEMENT_GAIN
+    monkeypatch.setattr(
+        metric_learning, "_round", lambda _, metric, split, tested: (metric + 1, step * metric[0])
+    )
+    learned = metric_learning.learn_on_splits(problem, [None, None])
+    assert_array_equal(learned.metrics, [[1 + rounds] * 3] * 2)
+
+
+def test_a_constant_coordinate_drops_out_of_the_metric(problem):
+    found = next_metric(replace(problem, z=problem.z * [1, 0, 1]), METRIC, [EVERYTHING])
+    without = next_metric(replace(problem, z=problem.z[:, ::2]), METRIC[::2], [EVERYTHING])
+    assert_allclose(found, np.insert(without, 1, 0))
+
+
+def test_a_side_that_learned_no_full_metric_has_no_part_in_the_mean():
+    full = np.array([[1.0, 2], [0, 3]])
+    mean = metric_learning.mean_metric([np.ones(2), full])
+    assert_allclose(mean @ mean.T, full @ full.T)
+
+
 def test_with_many_targets_the_points_take_turns_to_give_their_gradients(problem, monkeypatch):
     basis = problem.basis(METRIC, EVERYTHING)
     coefficients = plain_coefficients(problem, basis, 0.3)
@@ -376,6 +399,15 @@ def test_positions_are_in_bandwidths_and_columns_share_their_weighted_variance(r
     assert_allclose(fitted.column_shares, [*variances / variances.sum(), 0], rtol=1e-4)
     scaled = np.cov(learn_metric(sample).positions(x).T, aweights=mass, ddof=0)
     assert_allclose(np.diag(scaled), variances / variances.max(), rtol=1e-4)
+
+
+def test_the_learned_scale_drops_coordinates_that_are_negligible_beside_the_widest(
+    rng, monkeypatch
+):
+    metric = 50 * np.array([machine.NEGLIGIBLE_SPREAD / 2, 1, machine.NEGLIGIBLE_SPREAD * 2])
+    monkeypatch.setattr(machine, "learn_metric_alone", lambda problem: metric)
+    x = rng.normal(size=(60, 3))
+    assert learn_metric(regression_sample(x, x[:, 0])).kept.tolist() == [1, 2]
 
 
 def test_each_wide_category_gets_columns_of_its_own_for_the_tuned_targets(rng, monkeypatch):

@@ -183,3 +183,27 @@ def test_a_basis_is_centred_on_the_weighted_mean():
     basis = problem.basis(np.array([4.0]), np.arange(3))
     assert_allclose(basis.centre, [15])
     assert_allclose(basis.positions * basis.bandwidth, 4 * points.x - 15)
+
+
+def test_a_subsample_finds_the_last_class_even_if_its_first_choice_has_none():
+    strata = np.r_[np.zeros(39, int), 1]
+    points = replace(points_with(strata), strata=strata)
+    assert points.subsample(np.arange(40), 10).tolist() == [*range(0, 40, 4), 39]
+
+
+@pytest.mark.parametrize(
+    ("share", "blocks"), [(0.2, [0] + [1] * 5 + [2] * 6), (0.3, np.r_[:12] // 4)]
+)
+def test_a_class_is_cut_by_itself_if_it_is_scarce_in_one_block(monkeypatch, share, blocks):
+    """The first of three blocks has one of the class's 12 points: a quarter of its due."""
+    monkeypatch.setattr(training, "TIME_FOLDS", 2)
+    monkeypatch.setattr(training, "SCARCE_SHARE", share)
+    labels = np.isin(np.arange(30), np.r_[0, 10:15, 20:26]).astype(int)
+    points = points_with(labels, times=np.arange(30.0))
+    assert_array_equal(np.array(by_feature(points, points.units))[labels == 1], blocks)
+
+
+def test_points_that_stand_alone_join_no_real_group():
+    groups = training._groups(np.array([1, 1, 0, 1, 2, 3]), strata=np.array([1, 1, 0, 0, 0, 0]))
+    assert len(set(groups)) == 6
+    assert_array_equal(training._groups(np.array([1, 1, 0]), strata=None), [1, 1, 0])
