@@ -116,6 +116,10 @@ def test_of_labels_with_no_room_the_first_and_the_last_remain():
     assert [tick.value for tick in Axis("", 3, 97).ticks_within(4)] == [10, 90]
 
 
+def test_an_axis_with_no_round_value_has_no_ticks():
+    assert Axis("", 0.2, 0.8, "count").ticks_within(40) == []
+
+
 def test_labels_need_room_where_they_are_closest():
     axis = Axis("", 1, 10, "log")  # From 1 to 2 is 30% of it, and the longest label needs 5.
     assert [tick.value for tick in axis.ticks_within(17)] == [1, 2, 5, 10]

@@ -58,6 +58,16 @@ def test_it_takes_ten_rows_to_leave_one_out():
     assert framed(Axis("x", 0, 1e6), [*range(9), 1e6]) == (0, 8.32)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_of_few_rows_one_can_be_left_out_at_either_end(sign):
+    values = sign * np.r_[np.arange(11), 1e6]
+    assert framed(Axis("x").spanning(values), values) == sorted([0, sign * 10.4])
+
+
+def test_the_inner_quantiles_are_one_row_further_in():
+    assert framing._inner_quantiles(np.arange(10.0)[::-1], np.ones(10), 0.25) == (3, 6)
+
+
 def test_a_wide_frame_with_no_far_rows_is_kept():
     assert framed(Axis("x", -1e3, 1e3), range(20)) == (-1e3, 1e3)
     assert framed(Axis("x", -1e3, 1e3), [5] * 20) == (-1e3, 1e3)
@@ -101,6 +111,7 @@ def test_a_sample_is_in_order_without_repeats_and_always_the_same():
     sample = framing.some_of(numbers, 400)
     assert sample.tolist() == sorted(set(sample) & set(numbers)) and len(sample) == 400
     assert sample.tolist() == framing.some_of(numbers, 400).tolist()
+    assert framing.some_of(np.array([3, 1]), 5).tolist() == [3, 1]
     assert sample.mean() == pytest.approx(1500, abs=50)
 
 

@@ -200,8 +200,8 @@ def test_a_small_sample_weighs_as_much_as_a_large_one_in_the_frame():
     ],
 )
 def test_a_log_scale_is_for_positive_numbers_of_a_wide_range(least, ratio, unit, scale):
-    old = np.r_[least, np.linspace(1, 1.1, 99)]
-    panel = panel_of(old, ratio * np.linspace(1, 1.1, 100), time_unit=unit)
+    old = 10 * np.r_[least, np.linspace(1, 1.1, 99)]
+    panel = panel_of(old, 10 * ratio * np.linspace(1, 1.1, 100), time_unit=unit)
     assert (panel.x.label, panel.x.scale) == ("x", scale)
     width = np.ptp(panel.x.straightened([panel.x.low, panel.x.high]))
     assert panel.series[1].y.mean() * width == pytest.approx(1)

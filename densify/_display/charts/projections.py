@@ -13,7 +13,7 @@ import numpy as np
 
 from densify._core.arrays import Floats
 from densify._core.densities import sphere
-from densify._core.densities.sphere import EARTH_RADIUS, FULL_TURN, HALF_TURN, KM_IN_A_DEGREE, POLE
+from densify._core.densities.sphere import EARTH_RADIUS, HALF_TURN, KM_IN_A_DEGREE, POLE
 from densify._display.charts import framing
 from densify._display.charts.axis import Axis, nodes, number_text
 from densify._display.charts.shapes import Mark, Series
@@ -186,8 +186,6 @@ def frame_on_globe(
     if across.length > NEARLY_ALL_ROUND:
         frame = replace(frame, axes=[replace(_LONGITUDE, label=across.label), up])
     across, up = _well_proportioned(frame.axes, frame.aspect)
-    if across.length > FULL_TURN:
-        across = frame.axes[0]
     up = replace(up, low=max(up.low, -POLE), high=min(up.high, POLE))
     return Equirectangular([across, up])
 
