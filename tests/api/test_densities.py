@@ -53,7 +53,7 @@ def test_one_row_on_a_log_scale_is_a_lognormal():
 
 def test_draws_have_the_shape_of_the_rows_and_follow_the_seed():
     model = densify.fit_parzen(np.eye(3), bandwidth=1)
-    assert model.sample(5).shape == (5, 3)
+    assert (type(model.sample(5)), model.sample(5).shape) == (np.ndarray, (5, 3))
     assert_array_equal(model.sample(5, seed=1), model.sample(5, seed=1))
     assert not np.any(model.sample(5, seed=1) == model.sample(5, seed=2))
 

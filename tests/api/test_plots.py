@@ -124,3 +124,9 @@ def test_a_monitor(table, assert_draws):
 def test_what_cannot_be_drawn_is_refused(call, words, table):
     with pytest.raises(densify.DensifyError, match=words):
         call(table)
+
+
+def test_a_loaded_classifier_draws_the_rows_that_it_is_given(table, assert_draws):
+    densify.fit_classifier(table, "y", model="lda", columns="a,b").save("m.npz")
+    plotted = densify.load("m.npz").plot(x=pd.read_csv("q.csv"), **CAPTIONS)
+    assert_draws(plotted, "classify --load m.npz q.csv")

@@ -1,5 +1,7 @@
 """`impute`, `synthesize` and `neighbours` give cells back as the caller holds them."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -102,3 +104,12 @@ def test_a_column_typed_as_a_category_is_read_as_one(call):
 def test_cosine_distance_needs_no_scale():
     found = densify.neighbours([[3.0, 0], [3, 4], [0, 9]], 1, distance="cosine")
     assert_allclose(found[["neighbour", "distance"]], [[2, 0.4], [3, 0.2], [2, 0.2]])
+
+
+def test_dates_of_several_types_get_a_date_as_text():
+    days = pd.Series(["2024-01-01", None, date(2024, 1, 2), "2024-01-09"], dtype=object)
+    assert densify.impute(pd.DataFrame({"day": days})).day[1] == "2024-01-04"
+
+
+def test_an_array_of_words_is_filled():
+    assert densify.impute(np.array(["p", "", "p", "q"])).x1.tolist() == [*"pppq"]
