@@ -225,3 +225,33 @@ def test_each_name_is_that_of_its_module(registry):
     modules = [registry._module(name).__name__.rpartition(".")[2] for name in registry]
     assert modules == [name.replace("-", "_") for name in registry]
     assert len(registry) == len(modules)
+
+
+def test_one_constant_feature_does_not_stop_a_fit():
+    flat = {"flat": "1 1 1 1 1 2"}
+    data = labelled(LINE | flat)
+    model = classifier(replace(data, sample=data.sample.subset(np.arange(5))))
+    assert model.predict(np.array([[0.0, 1], [11, 1]])).predicted.tolist() == [0, 1]
+    data = numeric(LINE | flat | {"y": "3 1 4 9 5 2"})
+    model = regressor(replace(data, sample=data.sample.subset(np.arange(5))), "knn:k=1")
+    assert_allclose(model.fitted_means(np.array([[0.0, 1], [10, 1]])), [3, 9])
+
+
+def test_a_model_whose_parts_do_not_fit_together_fails_when_it_is_tried_out(four_columns):
+    model = classifier(labelled(LINE), "lda")
+    with pytest.raises(IndexError):
+        replace(model, decision=replace(BEFORE, shares=np.ones(3))).try_out()
+    with pytest.raises((ValueError, IndexError)):
+        replace(four_columns, schema=model.schema).try_out()
+
+
+def test_counted_rows_are_tuned_as_their_copies_would_be(rng):
+    (x, z), n = rng.normal(size=(2, 40)), rng.integers(2, 5, 40)
+    noisy = x + rng.normal(size=40)
+    for read, fit, y in (
+        (labelled, classifier, np.where(noisy > 0, "a", "b")),
+        (numeric, regressor, noisy),
+    ):
+        counted = fit(read({"x": x, "z": z, "y": y, "n": n}, counts="n"), "parzen")
+        copied = fit(read({"x": x.repeat(n), "z": z.repeat(n), "y": y.repeat(n)}), "parzen")
+        assert counted.chosen == pytest.approx(copied.chosen)

@@ -110,7 +110,7 @@ def _largest_tie(estimate: Estimate, asked: Floats | None) -> tuple[float, float
     values, tied = np.unique(density.rows[:, 0], return_inverse=True)
     shares = sums_by(tied, density.weights) * estimate.smooth_share / density.weights.sum()
     below = np.cumsum(shares)
-    errors = np.sqrt(np.maximum(below * (1 - below), shares * (1 - shares)) / estimate.size)
+    errors = np.sqrt(np.maximum(below * (1 - below), 0) / estimate.size)
     least = max(LEAST_TIED_SHARE, FEWEST_ROWS / 2 / estimate.size)
     matters = shares > np.maximum(2 * errors, least)
     if asked is not None:

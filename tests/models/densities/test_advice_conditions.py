@@ -6,12 +6,14 @@ from scipy.stats import norm
 
 from densify._core.bandwidths.preparation import FrequencyTable
 from densify._data.preparation import RoleChoice
+from densify._feedback import collected_warnings
 from densify._models.densities import advice
 from tests.data.tables import heard, said, table_with
 from tests.models.densities.fits import data_of, model_of, spec_of
 
 NORMAL = norm.ppf((np.arange(200) + 0.5) / 200)
 SKEWED = np.exp(1.6 * NORMAL)
+GEOMETRIC = np.geomspace(1, 1000, 100)
 TOO_SKEWED = "so skewed that no one bandwidth suits both the bulk and the tail; use --log"
 SMEARED = "which the kernels will smear; use --point-mass"
 
@@ -28,6 +30,19 @@ def advised(cells, spec="parzen", **options):
         ({"x": SKEWED}, {}, f"'x' is {TOO_SKEWED} x"),
         ({"x": SKEWED}, {"spec": "knn-density"}, ""),
         ({"x": SKEWED}, {"period": 1000}, ""),
+        ({"x": GEOMETRIC, "w": GEOMETRIC**-0.2}, {"weights": "w"}, f"'x' is {TOO_SKEWED} x"),
+        (
+            {"x": np.r_[-1, SKEWED], "w": [0] + [0.5] * 200},
+            {"weights": "w"},
+            f"'x' is {TOO_SKEWED} x",
+        ),
+        ({"x": np.r_[-1, SKEWED]}, {"point_mass": -1}, f"'x' is {TOO_SKEWED} x"),
+        ({"a": "1 _", "b": "_ 2"}, {"missing": "impute"}, ""),
+        (
+            {"x": np.r_[[1234.5678] * 10, NORMAL[:10]]},
+            {},
+            f"50% of 'x' is exactly 1234.5678, {SMEARED} 1234.5678",
+        ),
         ({"x": SKEWED, "w": np.where(SKEWED > 5, 1e-4, 1)}, {"weights": "w"}, ""),
         ({"x": SKEWED, "k": np.where(SKEWED > 5, 1, 900)}, {"counts": "k"}, ""),
         ({"x": np.r_[0, 1e-9, SKEWED]}, {"point_mass": 1e-9}, ""),
@@ -151,6 +166,8 @@ def test_counts_are_whole_and_stand_for_twice_as_many_rows(values, are_counts):
         ([[0, 1, 2, 3, 9]], True),
         ([[0, 1, 2, 3, 10]], False),
         ([[0, 0.5, 1, 1.5, 4.5]], True),
+        ([[0, 0.5, 1, 1.5, 5]], False),
+        ([[0, 1e-9, 3e-9, 5e-9]], False),
         ([[0, 1]], False),
         ([[0, 1, 2, 0, 1], [0, 1, 2, 1, 2]], True),
         ([[0, 1, 2, 0], [0, 1, 2, 1]], False),
@@ -180,6 +197,9 @@ X = {"columns": ("x",)}
         ({"x": "7 1 30 2", "n": "4 6 20 30"}, X, UNUSED),
         ({"x": "7 1 30 2", "n": "20 30 4 6"}, X, ""),
         ({"x": "3 1 4 2", "n": "20 30 4 6"}, X, UNUSED),
+        ({"x": "7 1 30 2", "n": "5 5 20 30"}, X, UNUSED),
+        ({"x": "7 1 30 2", "n": "30 20 5 5"}, X, UNUSED),
+        ({"x": "1 2 7", "n": "20 30 10.5"}, {"weights": "n"}, ""),
         ({"x": "1 2 3", "k": "20 30 10", "z": "a b a"}, X, ""),
         ({"x": "1 2 3", "n": "a b c"}, X, ""),
         ({"x": "1 2 3", "n": "20 30 10", "count": "9 9 9"}, X, UNUSED),
@@ -231,6 +251,7 @@ def test_only_the_first_group_with_a_tie_is_warned_of():
         ([1, 2, 8], [100, 200, 100], {"point_mass": 8}, None, (2, 0.75, 2.5)),
         ([1] * 30 + [2] * 10, [1] * 40, {}, None, (1, 0.75, 1.5)),
         ([1], [400], {}, None, None),
+        ([1, 2, 3], [200, 10, 1], {}, [2.0], None),
         ([1, 2], [11, 2], {}, None, (1, 11 / 13, 1.5)),
         ([1, 2], [9, 2], {}, None, None),
         ([1, 2], [900, 99_100], {}, [1.0], None),
@@ -281,3 +302,22 @@ def test_the_first_column_with_impossible_draws_is_named_and_the_others_are_coun
         "--bounds"
     )
     assert advice.impossible_draws(model_of(cells, geo=True), 0, drawn) is None
+
+
+def test_a_heavy_weight_on_one_row_is_no_tie():
+    model = model_of({"x": NORMAL, "w": [500] + [1] * 199}, weights="w")
+    assert said(advice.advise_of_cdf, model, None) == ""
+
+
+@pytest.mark.parametrize(("value", "typed"), [(7, "7"), (7.5, "7.5"), (1e20, "1e+20")])
+def test_python_is_told_of_a_point_mass_as_a_number(value, typed):
+    cells = {"x": np.r_[[value] * 10, NORMAL[:10]]}
+    with collected_warnings() as warnings:
+        advice.advise(table_with(cells), data_of(cells), spec_of(), RoleChoice())
+    assert warnings[-1].endswith(f"; use point_mass={typed}")
+
+
+def test_a_tie_without_groups_names_none():
+    model = model_of({"x": "0.1 0.2", "n": "300 100"}, "parzen:bandwidth=0.001", counts="n")
+    words = said(advice.advise_of_cdf, model, None)
+    assert words.startswith("warning: 75% of the rows have 'x'") and words.endswith("--at 0.15")

@@ -249,3 +249,22 @@ def test_times_that_were_moved_to_utc_are_said_to_be(offset, zone):
 def test_a_model_on_the_globe_names_its_units():
     lines = said(describe, model_of(GEO, geo=("lon", "lat"))).splitlines()
     assert lines[1] == "notice: on the globe: densities are per km², and areas in km²"
+
+
+def test_a_row_of_no_weight_needs_no_logarithm():
+    model = model_of({"x": "-1 2", "w": "0 1"}, weights="w", log=True)
+    assert_allclose(model.estimates[0].rows, [[2]])
+
+
+def test_a_column_that_wraps_may_stand_beside_a_bounded_one():
+    model = model_of({"x": "1 2", "h": "1 2"}, f"{UNIT}:bounds=0:,:", period={"h": 3})
+    assert_allclose(model.extent(), [[0, 0], [5, 3]])
+
+
+def test_a_point_mass_that_holds_no_row_is_no_mode():
+    (estimate,) = model_of({"x": "0 0 1"}, point_mass=7).estimates
+    assert estimate.clusters(np.c_[[0.0, 7]]).tolist() == [1, 1]
+
+
+def test_the_only_row_of_a_point_mass_is_infinite_unless_it_is_left_out():
+    assert model_of({"x": "0 1"}, point_mass=0).log_density(np.c_[[0.0]]).tolist() == [np.inf]

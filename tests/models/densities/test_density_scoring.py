@@ -68,7 +68,9 @@ def test_ticks_are_rounded_unless_they_are_too_close(axis, low, high, ticks):
     assert grids._ticks(axis, low, high, len(ticks)).tolist() == ticks
 
 
-@pytest.mark.parametrize(("cells", "ends"), [(5, (7, 23)), (4, (6, 24)), (7, (6, 24)), (19, None)])
+@pytest.mark.parametrize(
+    ("cells", "ends"), [(5, (7, 23)), (4, (6, 24)), (7, (6, 24)), (16, (0, 30)), (17, None)]
+)
 def test_a_grid_of_dates_is_centred_on_whole_days_if_it_has_room(cells, ends):
     model = model_of({"d": "1970-01-11 1970-01-21"}, "parzen:bandwidth=0.9")
     assert_allclose(grids.default_ends(model, 0, cells), ends or (7.3, 22.7))
@@ -119,6 +121,35 @@ def test_a_narrowed_grid_keeps_within_the_bounds_and_is_given_in_the_units_of_th
     ends, words = heard(grids.default_ends, model, 0, 20)
     assert_allclose(ends, [1, math.exp(4)])
     assert words == narrowed(f"1 to {math.exp(4):.6g}", "1 far row")
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        (1064, narrowed("994 to 1070", "1 far row")),
+        (1065, TOO_COARSE.replace("1004", "2255")),
+    ],
+)
+def test_a_narrowed_grid_has_steps_of_two_bandwidths_and_margins_of_three(last, words):
+    """20 points span 38 bandwidths, of which 32 are left for the rows."""
+    table = {"x": [1000, last, 10_001], "w": "30 30 1"}
+    model = model_of(table, "parzen:bandwidth=2", weights="w")
+    assert heard(grids.default_ends, model, 0, 20)[1] == words
+
+
+def test_a_grid_with_steps_of_two_bandwidths_is_kept_wherever_it_lies():
+    model = model_of({"x": "1000 1064"}, "parzen:bandwidth=2")
+    assert heard(grids.default_ends, model, 0, 20) == ((994, 1070), "")
+
+
+def test_a_narrowed_grid_on_the_globe_runs_across_the_date_line():
+    table = {"lon": "179.99 -179.99 -120", "lat": "-0.01 0.01 50", "w": "30 30 1"}
+    model = model_of(table, weights="w", geo=True)
+    for column, middle in enumerate([180, 0]):
+        low, high = grids.default_ends(model, column, 20)
+        assert (low % 360, high % 360) == pytest.approx(
+            np.add(middle, [-0.04, 0.04]) % 360, abs=0.02
+        )
 
 
 def test_long_steps_are_kept_if_the_rows_are_spread_evenly_between_them():
@@ -219,3 +250,8 @@ def test_a_group_needs_more_than_k_rows_to_leave_one_out():
 )
 def test_leaving_out_is_refused_if_every_group_is_too_small(groups, k, message):
     assert refusal(left_out, {"x": "0 1 5 7", "g": groups}, f"knn-density:k={k}") == message
+
+
+def test_many_tied_rows_keep_their_order():
+    table = Results.of({"row": np.arange(300), "log_density": np.arange(300) % 3 / 2})
+    assert_array_equal(scoring.least_likely([table], 100)["row"], np.arange(0, 300, 3))

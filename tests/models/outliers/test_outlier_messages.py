@@ -122,6 +122,7 @@ def ranked(scores, counts):
         (4.9, [80, 20, 0], 0.1, False, None),
         (5, [98, 2, 0], 0.01, True, (2, 0.02)),
         (5, [99, 1, 0], 0.005, True, None),
+        (5, [80, 10, 10], 0.2, True, None),
     ],
 )
 def test_a_tie_counts_if_it_takes_most_flags_and_is_far_out(score, counts, rate, fitted, tie):
@@ -221,3 +222,24 @@ def test_a_moved_column_is_compared_with_the_groups_that_the_query_names():
         "from 905 to 995 (median 950), and of the fitted from 5 to 95 (median 50); "
         "the flags may not show this; densify drift compares whole tables"
     )
+
+
+def test_many_tied_rows_keep_their_order():
+    table = Results.of({"row": np.arange(300), "score": np.arange(300) % 3 / 2})
+    assert_array_equal(scoring.highest_scoring([table], 100)["row"], np.arange(2, 300, 3))
+
+
+def test_a_query_with_no_row_of_a_fitted_group_has_no_columns_to_check(grouped):
+    query = table_with({"u": "1", "x": "2", "g": "z"})
+    (line,) = said(list, scoring.score_batches(grouped, [query])).splitlines()
+    assert "names no group that was fitted" in line
+
+
+def test_the_lowest_score_can_be_a_tie_too():
+    assert scoring._tie(ranked([5, 9], [99, 1]), 0.1, True) == (99, 1)
+
+
+def test_a_model_whose_groups_do_not_fit_its_names_fails_when_it_is_tried_out(grouped):
+    grouped.try_out()
+    with pytest.raises(ValueError, match="zip"):
+        replace(grouped, groups=grouped.groups[:1]).try_out()

@@ -194,3 +194,17 @@ def test_a_complete_table_is_said_to_be_so(imputer):
 def test_without_queries_only_the_columns_with_missing_values_are_fitted():
     table = table_with({"a": "1 5 2 4 9 3", "b": "2 _ 4 8 18 6"})
     assert list(fit_table_imputer(table, ALL, False, 0, False).imputer.predictors) == [1]
+
+
+def test_dates_in_a_given_format_are_neither_free_text_nor_names():
+    days = [f"{np.datetime64('2024-01-01') + n**2}".replace("-", "x") for n in range(60)]
+    table, choice = table_with({"b": days}), ColumnChoice(date_format="%Yx%mx%d")
+    assert sort_columns(table, ALL, lambda *_: False) == {"free text": [0]}
+    assert sort_columns(table, choice, lambda *_: False) == {"usable": [0]}
+    assert not synthesis._may_identify(choice, table.take(slice(12)), 0)
+
+
+def test_a_query_column_that_is_all_blank_is_filled_without_a_warning(imputer):
+    query = table_with({"a": "1 5 " * 20, "b": "2 10 " * 20, "c": "_ " * 40})
+    (filling,), words = heard(imputer.fillings, query, None)
+    assert (filling.column, len(filling.rows), words) == (2, 40, "")
