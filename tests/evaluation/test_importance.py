@@ -1,5 +1,7 @@
 """Permutation importance, for a learner whose loss is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,3 +72,12 @@ def test_importance_is_the_weighted_mean_rise_over_the_shuffles_and_the_folds(rn
     assert_allclose(found["se"][:2], np.std(by_fold, 0, ddof=1)[:0:-1] * np.sqrt(1 / 3 + 0.5))
     assert (found["importance"][2], found["se"][2]) == (0, 0)
     assert warnings == [f"{size} rows" for size in np.bincount(fold[shuffles.scored])]
+
+
+def test_a_fold_with_no_scored_row_adds_nothing(rng):
+    shuffles = replace(shuffles_of(rng.random((4, 2)), np.zeros(4)), scored=np.arange(4) > 1)
+    with collected_warnings():
+        found = PermutationImportance(SquaredErrors(), shuffles)(
+            np.ones(2), np.arange(2), ScoredRows.of(RowWeights(2))
+        )
+    assert (found.values.shape, found.rows.weights.rows) == ((0, 2), 0)

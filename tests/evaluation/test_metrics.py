@@ -1,6 +1,7 @@
 """Each metric, standard error and running total, on outcomes that are given."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,10 +12,11 @@ from sklearn import metrics
 from densify._core.classifiers.decision import Decision
 from densify._core.splitting import Split
 from densify._core.weights import RowWeights
+from densify._data.supervised import Targets
 from densify._evaluation.classification import ClassificationOutcome, Tally
 from densify._evaluation.outcomes import ScoredRows
 from densify._evaluation.plan import Folding
-from densify._evaluation.regression import LEVELS, ErrorTotals, RegressionOutcome
+from densify._evaluation.regression import LEVELS, ErrorTotals, Regression, RegressionOutcome
 from densify._evaluation.uncertainty import Spread, spread_of_mean, spread_of_metric
 from densify._feedback import Recorder, listening
 
@@ -219,3 +221,45 @@ def test_error_totals_add_up_the_rows_that_have_a_target_and_a_prediction(number
         f"rmse {np.sqrt(190 / 20):.6g}; the 80% intervals hold 65.0% of 8 targets"
     ]
     assert said(ErrorTotals.of(*gappy[:, :2], RowWeights(2)).notice_error, 0.8) == []
+
+
+def test_a_last_class_that_is_only_predicted_has_an_f1_of_zero():
+    assert labelled([0, 0, 0], np.eye(3)[[0, 0, 2]]).metric("macro_f1") == pytest.approx(0.8 / 2)
+
+
+def test_posteriors_of_exactly_zero_and_one_are_ranked():
+    assert labelled([0, 1, 0, 1], [[1, 0], [0.5, 0.5], [0.5, 0.5], [0, 1]]).metric("auc") == 7 / 8
+
+
+def test_an_unseen_label_is_a_third_class_for_the_brier_score_and_a_sure_mistake():
+    outcome = labelled([0, 2], [[1, 0], [0.5, 0.5]])
+    assert_allclose(outcome.by_row("brier"), [0, 1.5])
+    assert_allclose(outcome.by_row("log_loss"), [0, 15 * np.log(10)])
+
+
+def test_the_pseudo_values_of_four_rows_and_none_of_one_group():
+    outcome = labelled([0, 0, 1, 1], [[0.9, 0.1], [0.4, 0.6], [0.5, 0.5], [0.2, 0.8]])
+    by_row = Folding((), 0, by_row=True)
+    # Without each row in turn the AUC is 1/2, 1, 1 and 1/2, and with all it is 3/4.
+    assert_allclose(spread_of_metric(outcome, "auc", by_row).values, [1.5, 0, 0, 1.5], atol=1e-12)
+    lone = replace(outcome, rows=replace(outcome.rows, groups=np.full(4, 7)))
+    assert len(spread_of_metric(lone, "auc", by_row).values) == 0
+
+
+@pytest.mark.parametrize(("mass", "target_range"), [(0, 5), (1e9, 1e-3)])
+def test_a_regressors_outcome_has_each_rows_pinball_loss_and_both_sides_of_a_point_mass(
+    mass, target_range
+):
+    """The predicted distribution is all at one value."""
+    predictive = SimpleNamespace(
+        mean=np.full(3, mass),
+        quantiles=lambda levels: np.full((3, len(levels)), mass),
+        cdf=lambda y: 1.0 * (y >= mass),
+    )
+    model = SimpleNamespace(
+        predictive=lambda x: predictive, interval_levels=[0.1, 0.9], target_range=target_range
+    )
+    targets = Targets(mass + np.array([-400.0, 0, 600]), np.ones(3, bool))
+    found = Regression(0.8).outcome(model, None, targets, ScoredRows.of(RowWeights(3)))
+    assert_allclose(found.pinball, [200, 0, 300])
+    assert_array_equal([found.below, found.at_most], [[0, 0, 1], [0, 1, 1]])

@@ -223,7 +223,7 @@ def test_the_summary_ends_with_each_columns_share_of_a_learned_metric(shares, ex
 
 
 def test_tuning_marks_the_best_trial_of_each_sum():
-    scores = {("p", 1): 0.5, ("p", 2): 0.25, ("q", 1): 0.75, ("q", 2): 1.0}
+    scores = {("p", 1): 0.5, ("p", 2): 0.25, ("q", 1): 0.75, ("q", 2): 1.0, ("r", 1): 2.0}
     trials = tuple(Trial({"sum": name, "k": k}, score) for (name, k), score in scores.items())
     table = fitted.tuning(SimpleNamespace(trials=trials))
     assert table.names == ("sum", "k", "score", "chosen")
@@ -232,6 +232,7 @@ def test_tuning_marks_the_best_trial_of_each_sum():
         ("p", 2, 0.25, "yes"),
         ("q", 1, 0.75, "yes"),
         ("q", 2, 1, "no"),
+        ("r", 1, 2, "yes"),
     ]
     with pytest.raises(OptionError, match=r"^lda tuned nothing"):
         fitted.tuning(SimpleNamespace(trials=(), name="lda"))

@@ -1,6 +1,7 @@
 """The tables that answer a request of a density, and what is said with them."""
 
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -271,3 +272,35 @@ def test_an_error_in_an_answer_names_its_group(options, opening, monkeypatch):
     model = model_of({"x": [1, 2.5], "g": ["p", "q"]}, bandwidth=1, **options)
     with pytest.raises(densify.DensifyError, match=f"^{opening}too hard$"):
         answered(model, "regions")
+
+
+def test_the_least_likely_points_are_those_of_all_the_batches(monkeypatch):
+    monkeypatch.setattr(scoring, "ROWS_IN_A_BATCH", 2)
+    table = answered(model_of({"x": [3.5]}, bandwidth=1), "rows", grid=[(1, 5, 5)], lowest=2)[0]
+    assert list(table["x"]) == [1, 2]
+
+
+def test_a_single_batch_of_draws_is_checked():
+    model = model_of({"x": np.arange(40) % 2 + 100}, bandwidth=1)
+    assert ["gets fractions" in own for own in answered(model, "rows", sample=3)[1]] == [True]
+
+
+def test_drawn_numbers_are_written_in_full_but_modes_and_drawn_dates_are_rounded(cli):
+    def digits(options):
+        (cell,) = cli(f"parzen t.csv -b 1 --precision 3 {options}", t=table).column("x")
+        return len(cell.replace(".", ""))
+
+    table = "x,day\n12.3456789,2024-03-01\n"
+    assert digits("-c x --sample 1") > 10
+    assert digits("-c x --report modes") == 3
+    assert digits("-c x,day --sample 1") <= 3
+
+
+def test_the_forecast_of_an_answer_names_it_and_is_a_lower_bound(monkeypatch):
+    jobs = []
+    monkeypatch.setattr(
+        "densify._reports.densities.forecasting",
+        lambda *words, has_more_steps=False: nullcontext(jobs.append((*words, has_more_steps))),
+    )
+    answered(model_of({"x": [9.5]}, bandwidth=1), "modes")
+    assert jobs == [("finding the modes", "fit fewer rows or columns", True)]

@@ -55,6 +55,7 @@ def test_each_kind_of_test_has_its_words(test, expected):
         ([0, 0, 6], [0, 0, 3], "location", 5, "mostly higher"),
         ([0, 3, 6], [1, 3, 5], "location", -5, "mostly lower"),
         ([1234.5], [1234.62], "location", 5, "median 1234.5 → 1234.62"),
+        ([99.52], [100.52], "location", 5, "median 99.52 → 100.5"),
         ([0.123456], [0.98765], "location", 5, "median 0.123 → 0.988"),
         ([-51.2345], [-51.0123], "location", 5, "median -51.23 → -51.01"),
         ([1234567.8], [7654321.1], "location", 5, "median 1234568 → 7654321"),

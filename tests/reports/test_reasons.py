@@ -1,5 +1,6 @@
 """`--explain`: the columns that favour a prediction, and the neighbours that voted."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -182,9 +183,12 @@ def test_a_column_is_named_if_it_is_not_far_weaker_than_its_rows_strongest(stren
 def test_rows_are_explained_alike_in_blocks(cli, monkeypatch):
     files = {"t": "a,b,y\n0,0,p\n1,9,q\n9,1,q\n1,1,p\n", "q": "a,b\n9,1\n5,\n1,9\n8,1\n"}
     monkeypatch.setattr(explanations, "BLOCK_CELLS", 4)
+    jobs = []
+    monkeypatch.setattr(explanations, "forecasting", lambda *own: nullcontext(jobs.append(own)))
     got = cli(f"{EXPLAIN} -k 1 --missing drop", **files)
     assert [reason[:1] for reason in got.column("reason")] == ["a", "", "b", "a"]
     assert got.column("neighbours") == ["3", "", "2", "3"]
+    assert jobs == [("explaining 3 rows", "quicker: a query of only the rows to explain", True)] * 2
 
 
 def test_a_regressors_reasons_do_not_depend_on_the_unit_of_its_target(rng, cli):
