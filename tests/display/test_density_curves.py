@@ -128,7 +128,8 @@ def test_a_point_mass_is_a_spike_and_not_a_marked_mode(report, words, charts):
 @pytest.mark.parametrize(
     ("value", "frame", "place", "ticked"),
     [
-        (1, (-3, 3), 1, None),
+        (-2.8, (-3, 3), -2.8, None),
+        (2.8, (-3, 3), 2.8, None),
         (-2.95, (-3.36, 3), -2.95, None),
         (2.95, (-3, 3.36), 2.95, None),
         (9, (-3, 3.36), 3.36 - 0.02 * 6.36, (-3, 3)),
@@ -269,3 +270,24 @@ def test_heavy_far_rows_stay_in_view(charts, csv):
 @pytest.mark.parametrize("grid", ["5", "2:2:1"])
 def test_a_grid_with_no_range_leaves_the_frame_alone(grid, charts):
     assert ends(charts(f"{UNIT} --grid {grid}", t="x\n0\n")[0].x) == (-3, 3)
+
+
+def test_one_group_with_an_infinite_height_is_enough_for_a_note(charts, csv):
+    table = csv(x=[0, 0, 3, 1, 2, 4], g="aaabbb")
+    chart, _ = charts("knn-density t.csv -k 2 --by g", t=table)
+    assert "Where k or more rows are equal, the estimate is infinite." in chart.notes
+
+
+def test_one_group_with_a_quantile_to_mark_is_enough_for_ridges(charts, csv):
+    command = f"{UNIT} --by g --point-mass 0 --report quantiles --levels 0.5"
+    chart, _ = charts(command, t=csv(x=[0, 0, 1, 2], g="aaab"))
+    assert (type(chart), [len(own.cuts) for own in chart.series]) == (Ridges, [0, 1])
+
+
+def test_groups_weigh_by_their_numbers_of_observations_in_the_frame(charts, csv):
+    # A fifth of the second group is far out, which is too much only if that group is large.
+    x, groups = [*range(50), *range(16), *range(9000, 9004)], "a" * 50 + "b" * 20
+    for copies, far in [(1, False), (10, True)]:
+        table = csv(x=x, g=groups, n=[10] * 50 + [copies * 5] * 20)
+        chart, _ = charts(f"{UNIT} --by g --counts n", t=table)
+        assert chart.x.holds(9000) == far

@@ -283,3 +283,16 @@ def test_infinite_heights_are_cut_and_stay_inside_every_contour(charts):
     second, top = np.sort(chart.heights, axis=None)[-2:]
     assert chart.heights[0, 0] == top == 2 * second
     assert chart.contours[-1].height == 0.75 * top
+
+
+def test_one_logged_column_is_enough_for_a_note_on_the_units(charts):
+    chart, _ = charts(f"{PLANE} --log y --report modes", t="x,y\n0,1\n")
+    assert (chart.x.scale, chart.y.scale) == ("linear", "log")
+    assert chart.notes[-1] == "The density is in the data's units, not in those of the log scale."
+
+
+def test_the_contours_of_neighbours_hold_shares_of_the_rows_with_their_copies(charts, csv):
+    table = csv(x=[0, 1, 10, 20, 30], y=[0] * 5, n=[40, 40, 7, 7, 6])
+    chart, _ = charts("knn-density t.csv -c x,y -k 41 --scale none --counts n", t=table)
+    # Four fifths of the rows have their 41st neighbour at a distance of 1.
+    assert [own.height for own in chart.contours[1:]] == pytest.approx([41 / (100 * np.pi)] * 3)
