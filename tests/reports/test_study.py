@@ -17,7 +17,7 @@ from densify._models.classifiers import DecisionChoice
 from densify._models.registry import CLASSIFIERS
 from densify._options.settings import make_spec
 from densify._reports import study as studies
-from densify._reports.classifiers import decision_of
+from densify._reports.classifiers import ClassColumns, decision_of
 from densify._reports.study import Query, Study, Training
 
 LEARNER = Classification(DecisionChoice(costs={"b": 3}))
@@ -114,3 +114,14 @@ def test_the_fitted_rows_are_drawn_rather_than_a_query_which_needs_no_labels():
     assert_array_equal(rows.targets.values, [0, 0, 0, 1, 1, 1])
     assert_array_equal(rows.rows.weights.relative * 4, [1, 1, 2, 1, 1, 4])
     assert_array_equal(study.first_query_rows().x, [[5]])
+
+
+def test_a_dropped_row_is_blank_in_each_columns_own_type_and_an_unlabelled_one_is_predicted():
+    table = table_of(x=[0, np.nan, 1.5, 9, 8.5, 7], y=["a", "a", "a", "b", "b", None])
+    data = labelled_rows(table, "y", ColumnChoice(missing="drop"))
+    study = Study(LEARNER, Plan(2), Training(data, make_spec(CLASSIFIERS, "knn:k=1"), NO_ROLES))
+    written, tally = study.test.rows(ClassColumns())
+    assert [column.is_text for column in written.columns] == [True, False, False]
+    assert list(written["predicted"]) == ["a", "", "a", "b", "b", "b"]
+    assert_array_equal(written["p_b"], [0, np.nan, 0, 1, 1, 1])
+    assert (tally.labelled, list(tally.predicted)) == (4, [2, 3])
