@@ -100,8 +100,7 @@ def with_counted_duplicates_grouped(sample: AnyRows) -> AnyRows:
     """The `sample`, with counted copies held out together where the expanded table's would be."""
     if sample.weights.counts is None or sample.scheme.units() is not None:
         return sample
-    x = np.c_[sample.x, sample.y] if isinstance(sample, RegressionSample) else sample.x
-    groups = counted_duplicate_sets(x, sample.strata, sample.weights.counts)
+    groups = counted_duplicate_sets(sample.x, sample.target, sample.weights.counts)
     return (
         sample if groups is None else replace(sample, scheme=Scheme(groups, found_duplicates=True))
     )

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from densify._core import tuning
+from densify._core.duplicates import duplicate_sets
 from densify._core.tuning import Trial
 from densify._feedback import warn
 from tests.core.samples import regression_sample, sample_of
@@ -56,6 +57,14 @@ def test_counted_copies_are_grouped_by_their_features_and_target(has_labels, rng
     assert (len(set(found.groups)), found.found_duplicates) == (39, True)
     assert grouped().groups is None
     assert_array_equal(grouped(copies=copies, groups=y).groups, y)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3])
+def test_counted_rows_are_grouped_only_where_the_repeated_rows_are(columns, rng):
+    x, y, copies = rng.normal(size=(40, columns)), rng.normal(size=40), 2 + np.arange(40) % 3
+    counted = tuning.with_counted_duplicates_grouped(regression_sample(x, y, copies=copies))
+    repeated = duplicate_sets(x.repeat(copies, axis=0), y.repeat(copies))
+    assert (counted.scheme.groups is None) == (repeated is None) == (columns == 1)
 
 
 def test_absent_classes_are_numbered_out():
