@@ -226,9 +226,9 @@ class Window:
     def _untilt(self) -> Floats | None:
         return None if self.tilt is None else np.asarray(np.linalg.inv(self.tilt), float)
 
-    def units(self, offsets: Floats) -> Floats:
-        """Offsets in the data's units, as u."""
-        scaled = offsets / self.bandwidth
+    def units(self, offsets: Floats, overwrite: bool = False) -> Floats:
+        """Offsets in the data's units, as u. With `overwrite`, their memory may be reused."""
+        scaled = np.divide(offsets, self.bandwidth, out=offsets if overwrite else None)
         return scaled if self._untilt is None else scaled @ self._untilt
 
     def offsets(self, units: Floats) -> Floats:

@@ -4,6 +4,7 @@ Blocks are cut by the data alone and BLAS runs on one thread, so the number of w
 changes a result.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -38,26 +39,40 @@ def map_blocks(
     work: Callable[[Block], Result], blocks: Sequence[Block], label: str
 ) -> list[Result]:
     """work(block) for each block, in order. Inside a worker it starts no more threads."""
+    results: list[Result] = []
+    hand_over_blocks(work, blocks, label, results.append)
+    return results
+
+
+def hand_over_blocks(
+    work: Callable[[Block], Result],
+    blocks: Sequence[Block],
+    label: str,
+    take: Callable[[Result], object],
+) -> None:
+    """As `map_blocks`, but this thread gives each result to `take` while later ones are made."""
     ONE_BLAS_THREAD.extend()
-    if team := _team.get():
-        return team.share(work, blocks)
-    if len(blocks) <= 1:
-        return [work(block) for block in blocks]
+    team = _team.get()
+    if team or len(blocks) <= 1:
+        results = team.share(work, blocks) if team else [work(block) for block in blocks]
+        for result in results:
+            take(result)
+        return
     with (
         listener().progress(label, len(blocks), _jobs.get()) as advance,
         ThreadPoolExecutor(_jobs.get()) as pool,
     ):
         team = _Team(pool, _jobs.get())
         try:
-            futures = [team.submit(work, block) for block in blocks]
-            for done, future in enumerate(futures):
+            futures = deque(team.submit(work, block) for block in blocks)
+            for done in range(len(blocks)):
+                future = futures.popleft()
                 advance(done)
                 while (
                     not future.done() and not wait([future], timeout=SECONDS_BETWEEN_REDRAWS).done
                 ):
                     advance(done)
-                future.result()
-            return [future.result() for future in futures]
+                take(future.result())
         finally:
             team.abandoned.set()  # After Ctrl-C or an error, workers stop at their next block.
 

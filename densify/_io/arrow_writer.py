@@ -44,7 +44,9 @@ def lines(printer: Printer, table: Results) -> memoryview:
 def _plain_csv(columns: list[Cells]) -> memoryview:
     """Arrow's CSV writer is five times as quick as its join, but cannot quote just some cells."""
     rows = pa.RecordBatch.from_arrays(columns, names=[""] * len(columns))
-    options = arrow_csv.WriteOptions(include_header=False, quoting_style="none")
+    options = arrow_csv.WriteOptions(
+        include_header=False, batch_size=max(len(rows), 1), quoting_style="none"
+    )
     text = pa.BufferOutputStream()
     arrow_csv.write_csv(rows, text, options)
     return memoryview(text.getvalue())

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from densify._core.arrays import spans
-from densify._core.workers import map_blocks
+from densify._core.workers import hand_over_blocks
 from densify._data.columns import Column, NumberColumn
 from densify._data.results import Results
 from densify._data.spelling import NUMBER
@@ -117,5 +117,4 @@ def _write(table: Results, lines: Callable[[Results], bytes | memoryview], send:
     with listener().progress("Writing", len(pieces)) as advance:
         for some in spans(len(pieces), PIECES_AT_ONCE):
             advance(some.start)
-            for text in map_blocks(lines, [table.take(rows) for rows in pieces[some]], "Writing"):
-                send(text)
+            hand_over_blocks(lines, [table.take(rows) for rows in pieces[some]], "Writing", send)

@@ -198,7 +198,8 @@ class ParzenDensity:
 
     @cached_property
     def _sources(self) -> Sources:
-        heights = np.maximum(self._heights / self._tallest, LOWEST_HEIGHT)
+        heights = self._heights / self._tallest
+        np.maximum(heights, LOWEST_HEIGHT, out=heights)
         rows = self.domain.wrap(self.rows)
         return Sources(self.window, rows, heights, self.stretch, self.counts)
 

@@ -7,6 +7,7 @@ convolution bounds it. Far in the tails that bound is too large, and `TailSums` 
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -23,7 +24,7 @@ CUBIC, QUINTIC = 4, 6  # orders
 ALIASES = 5  # Each of two splines has two first aliases, and one more covers the higher ones.
 
 CHUNK = 1 << 15
-BINNED_AT_ONCE = 1 << 14  # rows
+BINNED_AT_ONCE, SORTED_AT_ONCE = 1 << 15, 1 << 18  # rows
 MOST_BINNED_PARTS = 4
 STRIPS = 255  # NumPy sorts 8-bit keys by radix, in one pass.
 MOST_NODES_A_TERM = 1
@@ -48,6 +49,7 @@ MOST_LATTICES = 64
 TAIL_CELL = 2.0  # in bandwidths
 TAIL_CELLS_A_SIDE = {1: 1 << 16, 2: 512, 3: 96}
 RIM_SHARE = 0.015  # of the rows
+ROWS_TO_FIND_THE_CORE = 100_000
 
 
 def stencil(position: Floats, order: int) -> tuple[Ints, Floats]:
@@ -210,13 +212,9 @@ class Lattice:
     def _bin_part(self, points: Floats, heights: Floats) -> Floats:
         lattice = np.zeros(math.prod(self.shape))
         nodes = range(self.resolution.order)
-        if len(self.shape) == 2:  # In this order, each chunk touches a narrow strip of the lattice.
-            strips = (points[:, 0] - self.low[0]) * (STRIPS / (self.high[0] - self.low[0]))
-            order = np.argsort(strips.astype(np.uint8), kind="stable")
-            points, heights = take_rows(points, order), heights.take(order)
-        for chunk in spans(len(points), BINNED_AT_ONCE):
-            base, (*leading, last) = self._stencils(points[chunk])
-            last *= heights[chunk]
+        for some_points, some_heights in self._chunks(points, heights):
+            base, (*leading, last) = self._stencils(some_points)
+            last *= some_heights
             lowest = base.min()
             index = (base + (np.array(nodes) - lowest)[:, None]).ravel()
             touched = base.max() - lowest + len(nodes)
@@ -227,6 +225,17 @@ class Lattice:
                 start = lowest + int(np.dot(corner, self.strides[:-1]))
                 _add_at(lattice[start : start + touched], index, terms.ravel())
         return lattice
+
+    def _chunks(self, points: Floats, heights: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """In a plane, each chunk of the points lies in a narrow strip, and so touches few nodes."""
+        for block in spans(len(points), SORTED_AT_ONCE):
+            x, h = points[block], heights[block]
+            if len(self.shape) == 2:
+                strips = (x[:, 0] - self.low[0]) * (STRIPS / (self.high[0] - self.low[0]))
+                order = np.argsort(strips.astype(np.uint8), kind="stable")
+                x, h = take_rows(np.asfortranarray(x), order), h.take(order)
+            for chunk in spans(len(x), BINNED_AT_ONCE):
+                yield x[chunk], h[chunk]
 
     def _gather(self, base: Ints, weights: list[Floats], offset: int) -> Floats:
         if not weights:
@@ -363,6 +372,15 @@ def _in_cube(points: Floats, centre: Floats, half_side: float) -> Bools:
     return inside
 
 
+def _tail_cells(units: Floats) -> Ints:
+    """The cell of each point, in a cube of cells about the origin."""
+    side = TAIL_CELLS_A_SIDE[units.shape[1]]
+    places = units * (1 / TAIL_CELL)
+    places += side // 2
+    np.floor(places.clip(0, side - 1, out=places), out=places)
+    return np.asarray(places @ _strides((side,) * units.shape[1]), np.intp)
+
+
 class TailSums:
     """Sums in the tails over the outlying rows alone, which spares a k-d tree of every row.
 
@@ -373,20 +391,18 @@ class TailSums:
         self.sources = sources
         n, d = sources.rows.shape
         side = TAIL_CELLS_A_SIDE[d]
-        cell, units = np.zeros(n, np.intp), sources.row_units
-
-        def place(chunk: slice) -> None:
-            for column in units[chunk].T:
-                cell[chunk] *= side
-                cell[chunk] += np.clip(column / TAIL_CELL + side // 2, 0, side - 1).astype(np.intp)
-
-        map_blocks(place, spans(n, CHUNK), "Sorting rows")
-        counts = np.bincount(cell, minlength=side**d)
+        units = sources.row_units
+        sample = _tail_cells(thinned(units, ROWS_TO_FIND_THE_CORE))
+        counts = np.bincount(sample, minlength=side**d)
         ascending = np.sort(counts[counts > 0])
-        crowded = counts >= ascending[np.searchsorted(np.cumsum(ascending), RIM_SHARE * n)]
+        emptiest = np.searchsorted(np.cumsum(ascending), RIM_SHARE * len(sample))
+        crowded = counts >= ascending[emptiest]
         # Border cells hold whatever lies beyond them, so they cannot be core.
         core = np.pad(crowded.reshape((side,) * d)[(slice(1, -1),) * d], 1)
-        self.rim = np.flatnonzero((~core).take(cell))
+        in_core = map_blocks(
+            lambda chunk: core.take(_tail_cells(units[chunk])), spans(n, CHUNK), "Sorting rows"
+        )
+        self.rim = np.flatnonzero(~np.concatenate(in_core))
         self.exact = ExactSums(sources.subset(self.rim), log_negligible)
         self.core_centres = (np.argwhere(core) - side // 2 + 0.5) * TAIL_CELL
         self.log_total = math.log(sources.heights.sum())

@@ -34,7 +34,8 @@ class Sources:
     @cached_property
     def centre(self) -> Floats:
         """A point among the rows, from which units are measured."""
-        return np.asarray(np.median(thinned(self.rows), axis=0))
+        sample = np.sort(thinned(self.rows), axis=0)  # `np.median` would be slow to import.
+        return np.asarray((sample[len(sample) // 2] + sample[(len(sample) - 1) // 2]) / 2)
 
     @cached_property
     def row_units(self) -> Floats:
@@ -43,7 +44,7 @@ class Sources:
 
     def units(self, x: Floats) -> Floats:
         """Points in the kernel's units."""
-        return self.window.units(x - self.centre)
+        return self.window.units(x - self.centre, overwrite=True)
 
     def subset(self, index: Array | slice) -> "Sources":
         """Some of the rows."""
