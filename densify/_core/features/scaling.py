@@ -22,7 +22,6 @@ from densify._core.arrays import (
 )
 from densify._core.records import stored
 from densify._core.sample import Rows, Sample
-from densify._core.weights import weighted_rows
 
 FALLBACK_SHRINKAGE = 0.1  # for a covariance that is singular
 LEAST_WITHIN_SPREAD = 1e-3  # as a share of the whole, for a column that no class varies in
@@ -85,11 +84,11 @@ def standardising(x: Floats, mass: Floats | None = None) -> Scaling:
 def class_means(x: Floats, labels: Ints, mass: Floats | None = None) -> Floats:
     """The mean of the rows `x` of each of the `labels`, weighted by `mass`. None may be absent."""
     sizes = np.bincount(labels, mass)
-    sums = np.empty_like(x, float, shape=(len(sizes), x.shape[1]))
-    for number, column in enumerate(x.T):
-        sums[:, number] = np.bincount(labels, column if mass is None else column * mass)
-    sums /= sizes[:, None]
-    return sums
+    sums = np.zeros((len(sizes), x.shape[1]))
+    for span in spans(len(x), BLOCK_CELLS // len(sizes)):
+        is_member = labels[span] == np.arange(len(sizes))[:, None]
+        sums += np.where(is_member, 1.0 if mass is None else mass[span], 0) @ x[span]
+    return sums / sizes[:, None]
 
 
 def class_divisors(sample: Sample, ddof: int) -> Floats:
@@ -160,8 +159,12 @@ def means_and_residuals(z: Floats, sample: Sample) -> tuple[Floats, Floats]:
     """The means of `z` in the `sample`'s classes, and R for which RᵀR is the scatter about them."""
     mass = sample.weights.uneven_mass
     means = class_means(z, sample.labels, mass)
-    own = take_rows(means, sample.labels)
-    return means, weighted_rows(np.subtract(z, own, out=own), mass)
+    stored_like_z = np.asfortranarray(means) if z.flags.f_contiguous else means
+    residuals = take_rows(stored_like_z, sample.labels)
+    np.subtract(z, residuals, out=residuals)
+    if mass is not None:
+        residuals *= np.sqrt(mass)[:, None]
+    return means, residuals
 
 
 def _shrunk_whitening(sample: Sample, divisor: float) -> Scaling:

@@ -178,8 +178,9 @@ def _name_columns(table: Table) -> list[int]:
 
 def _named_totals(table: Table, numeric: Sequence[Floats]) -> list[int]:
     found = np.zeros(len(table), bool)
-    for column in (table.columns[j] for j in _name_columns(table)):
-        if not column.is_text:
+    for number in _name_columns(table):
+        column = table.columns[number]
+        if not column.is_text or number in table.checked:  # which has been read as numbers
             continue
         if not column.is_in(_SURE_NAMES | _LIKELY_NAMES | _CLOSING_NAMES).any():
             continue
