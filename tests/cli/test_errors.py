@@ -95,7 +95,17 @@ CELLS = [
     "inf",
     "1,5",
 ]
-NOT_FUZZED = {"--output", "--save", "--load", "--figure", "--query", "--jobs", "--dims"}
+# These would write or read files, call other hosts, or take all of the machine.
+NOT_FUZZED = {
+    "--output",
+    "--save",
+    "--load",
+    "--figure",
+    "--query",
+    "--cluster",
+    "--jobs",
+    "--dims",
+}
 
 
 def random_table(rng):

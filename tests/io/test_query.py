@@ -33,6 +33,11 @@ def test_options_for_the_training_file_do_not_misread_the_query(options, query, 
     assert_allclose(got.numbers("density"), EXPECTED)
 
 
+def test_a_query_without_a_header_is_in_the_order_of_the_training_file(cli):
+    got = cli("parzen t.csv -c y,x -b 1 --query q.csv", t=TRAINING[""], q="1.125,3\n2.25,1\n")
+    assert_allclose(got.numbers("density"), EXPECTED)
+
+
 @pytest.mark.parametrize(
     ("options", "text"),
     [

@@ -104,11 +104,18 @@ def test_a_packed_file_is_large_by_what_it_unpacks_to(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("whole", "most", "lines"), [(True, 999, 30), (False, 999, 20), (True, 100, 10)]
+    ("whole", "most", "rows", "lines"),
+    [
+        (True, 999, 30, 30),
+        (False, 999, 30, 20),
+        (True, 100, 30, 10),
+        (True, 999, 3, 6),
+        (False, 999, 3, 5),
+    ],
 )
-def test_later_blocks_are_sized_by_the_length_of_the_lines(whole, most, lines, monkeypatch):
+def test_later_blocks_are_sized_by_the_length_of_the_lines(whole, most, rows, lines, monkeypatch):
     sizes = {"FIRST_BLOCK_BYTES": 50, "WHOLE_TABLE_BLOCK_BYTES": 60, "LARGEST_BLOCK_BYTES": most}
-    for name, size in (sizes | {"FEWEST_ROWS": 30, "BATCH_ROWS": 20}).items():
+    for name, size in (sizes | {"FEWEST_ROWS": rows, "BATCH_ROWS": rows * 2 // 3}).items():
         monkeypatch.setattr(source, name, size)
     Path("t").write_bytes(b"123456789\n" * 99)
     with closing(Source("t")) as opened:
@@ -230,16 +237,3 @@ def test_the_advice_on_text_that_is_not_in_the_given_encoding():
         "t, line 2: this is not ascii text; name its encoding with --encoding, such as cp1252 or "
         "utf-16, or save it as CSV"
     )
-
-
-@pytest.mark.parametrize(("whole", "lines"), [(True, 6), (False, 5)])
-def test_blocks_of_short_lines_keep_their_least_size(whole, lines, monkeypatch):
-    sizes = {"FIRST_BLOCK_BYTES": 50, "WHOLE_TABLE_BLOCK_BYTES": 60}
-    for name, size in (sizes | {"FEWEST_ROWS": 1, "BATCH_ROWS": 1}).items():
-        monkeypatch.setattr(source, name, size)
-    Path("t").write_bytes(b"123456789\n" * 99)
-    with closing(Source("t")) as opened:
-        blocks = TextBlocks(opened, None)
-        blocks.next_block()
-        blocks.size_blocks(whole)
-        assert len(blocks.next_block().numbers) == lines
