@@ -6,15 +6,17 @@ changes a result.
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from threading import Event
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from densify._blas import ONE_BLAS_THREAD
 from densify._feedback import listener
 from densify._machine import usable_cores
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -58,6 +60,9 @@ def hand_over_blocks(
         for result in results:
             take(result)
         return
+    # A small job needs no threads, and starts sooner without this import.
+    from concurrent.futures import ThreadPoolExecutor, wait
+
     with (
         listener().progress(label, len(blocks), _jobs.get()) as advance,
         ThreadPoolExecutor(_jobs.get()) as pool,
@@ -77,15 +82,19 @@ def hand_over_blocks(
             team.abandoned.set()  # After Ctrl-C or an error, workers stop at their next block.
 
 
+class _Abandoned(Exception):
+    """Stops a worker whose results nobody waits for."""
+
+
 class _Team:
     """The threads of a `pool` of that `size`. Those that run out of work join in the others'."""
 
-    def __init__(self, pool: ThreadPoolExecutor, size: int) -> None:
+    def __init__(self, pool: "ThreadPoolExecutor", size: int) -> None:
         self.abandoned = Event()
         self._pool, self._size = pool, size
         self._unfinished: set[Future[Any]] = set()
 
-    def submit(self, work: Callable[[Block], Result], block: Block) -> Future[Result]:
+    def submit(self, work: Callable[[Block], Result], block: Block) -> "Future[Result]":
         """Leaves the `block` for the next free thread."""
         context = copy_context()
         context.run(_team.set, self)
@@ -116,12 +125,14 @@ class _Team:
             do([number])
             if errors:
                 break
-        wait([assistant for assistant in assistants if not assistant.cancel()])
+        for assistant in assistants:
+            if not assistant.cancel():  # It has started.
+                assistant.result()
         if errors:
             raise errors[min(errors)]  # as it would be on one thread
         return [results[number] for number in range(len(blocks))]
 
     def _run(self, work: Callable[[Block], Result], block: Block) -> Result:
         if self.abandoned.is_set():
-            raise CancelledError
+            raise _Abandoned
         return work(block)

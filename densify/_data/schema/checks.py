@@ -99,7 +99,7 @@ def warn_of_coded_categories(table: Table, column: int, values: Floats) -> None:
     name = table.names[column]
     sample = thinned(values)
     sample = sample[~np.isnan(sample)]
-    distinct = np.unique(sample)
+    distinct = np.unique_counts(sample).values  # Plain `unique` imports masked arrays, slowly.
     if len(distinct) < LEAST_OTHER_VALUES or np.any(distinct % 1) or distinct[0] < 0:
         return
     named = _NAMES_A_CODE.search(WORD_START.sub("_", name))
