@@ -17,7 +17,7 @@ from densify._data.schema import ColumnChoice
 from densify._data.table import Table
 from densify._data.transforms import ColumnScale, TransformChoice
 from densify._errors import DensifyError, OptionError
-from densify._feedback import collected_warnings, counted, listed
+from densify._feedback import counted, listed
 from densify._io.frames import as_column, as_frame, as_table, with_column, with_role
 from densify._models.densities import scoring
 from densify._models.densities.advice import advise, advise_of_cdf
@@ -250,11 +250,10 @@ class Density(Fitted):
         model = self._model
         table = _with_groups(self._query(x), model.grouping.columns, labels)
         with using_workers(self._jobs):
-            scored = scoring.score_table(DensityScorer(model, cdf), table)
+            features = model.matrix(table)
+            scored = scoring.score_matrix(DensityScorer(model, cdf), table, features)
             if cdf:
-                with collected_warnings():  # Scoring has given them already.
-                    asked = model.matrix(table)[:, 0]
-                advise_of_cdf(model, asked)
+                advise_of_cdf(model, features[:, 0])
         return scored
 
 

@@ -71,9 +71,11 @@ class ExponentialSums:
 
 def _accumulate(u: Floats, rate: float, left: Floats, right: Floats) -> None:
     """Adds to each row's height those on its left, or right, decayed. Each pass doubles the run."""
-    run = 1
-    while run < len(u):
-        decays = np.exp(rate * (u[:-run] - u[run:]))
+    for doublings in range((len(u) - 1).bit_length()):
+        run, half = 2**doublings, 2**doublings // 2
+        if doublings % 2 == 0:
+            decays = np.exp(rate * (u[:-run] - u[run:]))
+        else:  # A product is quicker than exp. Taken on every pass, its rounding would build up.
+            decays = decays[:-half] * decays[half:]
         left[run:] += decays * left[:-run]
         right[:-run] += decays * right[run:]
-        run *= 2
